@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The Claude Code release that the tests run against.
-CLAUDE_VERSION := 2.1.359
+CLAUDE_VERSION := 2.1.361
 # The release of GitHub's published GraphQL schema that the query is validated against.
 GITHUB_SCHEMA_VERSION := 16.0.0
 
