@@ -36,7 +36,7 @@ def main():
         "validate_statement": lambda statement: validate_statement(statement, sample["facts"], today),
         "focus": lambda statement: validate_reply(BriefingReply(focus=[statement]), selection, None).focus,
         "activity": lambda statement: (
-            validate_reply(BriefingReply(activity=[statement]), selection, None).summaries_by_project
+            validate_reply(BriefingReply(focus=[], activity=[statement]), selection, None).summaries_by_project
         ),
     }
     rows = sample["statements"]

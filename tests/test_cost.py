@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 from support.memory import FIRST_SESSION, PROJECT_DIRECTORY
 from support.messages_api import Reply
+from support.model import build_raw_reply
 from support.processes import drop_root_file_access, wait_until
 from support.user import SECRET
 
@@ -26,11 +27,11 @@ def count_calls(model):
     return Counter({purpose: len(model.get_request_data(key)) for key, purpose in PURPOSES_BY_KEY.items()})
 
 
-def script_replies(model, failing_purpose=None):
+def script_replies(model, failing_purpose=None, failure=UNAVAILABLE):
     def build_reply(data):
         purpose = next(purpose for key, purpose in PURPOSES_BY_KEY.items() if key in data)
         if purpose == failing_purpose:
-            return UNAVAILABLE
+            return failure
         if purpose == "monitor":
             return {"changes": [{"text": "Monitor prose.", "evidence": [data["changes"][0]["id"]]}]}
         if purpose in ("memory", "sessions"):
@@ -45,12 +46,60 @@ def script_replies(model, failing_purpose=None):
     model.script = build_reply
 
 
-@pytest.mark.parametrize("failing_purpose", PURPOSES_BY_KEY.values())
-def test_only_failed_call_is_retried(user, model, web, memory_index, failing_purpose):
+@pytest.fixture
+def input_for_every_call(user, web, memory_index):
     user.write_terrain("## Now\n- Pay rent\n")
     user.configure(monitor={"changelog": web.add_route("/changelog", "## 2.1.1\n- Added a flag\n")})
     user.run_without_model("--force", now="2027-01-04T07:30")
-    web.add_route("/changelog", "## 2.1.2\n- Added a setting\n")
+    web.add_route("/changelog", "## 2.1.2\n" + "".join(f"- Added setting {number}\n" for number in range(8)))
+
+
+@pytest.mark.usefixtures("input_for_every_call")
+def test_empty_object_fails_every_call_and_its_input_is_sent_again(user, model):
+    model.script = lambda data: build_raw_reply({})
+    assert "did not match the requested schema" in run_slot(user, "07:00")["text"]
+    model.api.requests.clear()
+    script_replies(model)
+    assert run_slot(user, "08:00")["status"] == "written"
+    assert count_calls(model) == Counter(PURPOSES_BY_KEY.values())
+
+
+def test_timed_out_call_is_not_resent_and_is_counted_and_limited(user, model):
+    user.write_terrain("## Now\n- Pay rent\n")
+    user.configure(claude={"timeout": 5, "retry_delays": [0, 0, 0]})
+    script_replies(model, "briefing", Reply(hang=True))
+    statuses = [run_slot(user, time)["status"] for time in ("07:00", "08:00", "10:00", "13:00")]
+    assert statuses == ["degraded", "degraded", "degraded", "not due"]
+    assert "raise claude.timeout" in user.run_briefing(now="2027-01-05T14:00")
+    assert "timed out 4 times today" in user.run_briefing(now="2027-01-05T15:00")
+    assert len(model.api.requests) == 4
+    stdout = user.run_cli("status", now="2027-01-05T15:30").stdout
+    assert stdout.count("\tunknown\n") == 4
+    assert "4 model calls" in stdout
+    assert "The cost of 4 calls that timed out is unknown. By call: briefing unknown." in stdout
+    script_replies(model)
+    assert "Pay rent first." in user.run_briefing("--force", now="2027-01-05T16:00")
+
+
+@pytest.mark.usefixtures("input_for_every_call")
+def test_memory_and_monitor_batches_halve_after_each_timeout(user, model):
+    user.write_session([f"prompt {number}" for number in range(6)], at="2027-01-04T16:00")
+    user.configure(claude={"timeout": 8}, sessions={"model": ""})
+    model.script = lambda data: {} if "facts" in data else Reply(hang=True)
+    assert [run_slot(user, time)["status"] for time in ("07:00", "08:00")] == ["degraded"] * 2
+    script_replies(model)
+    assert run_slot(user, "10:00")["status"] == "written"
+    user.write_session(["one more"], at="2027-01-05T12:00")
+    user.run_briefing(now="2027-01-06T07:00")
+    prompts = [data["projects"][0]["prompts"] for data in model.get_request_data("projects")]
+    assert list(map(len, prompts)) == [8, 4, 2, 9]
+    assert prompts[2][-1]["text"] == "prompt 5"
+    assert [len(data["changes"]) for data in model.get_request_data("changes")] == [8, 4, 2]
+
+
+@pytest.mark.usefixtures("input_for_every_call")
+@pytest.mark.parametrize("failing_purpose", PURPOSES_BY_KEY.values())
+def test_only_failed_call_is_retried(user, model, failing_purpose):
     script_replies(model, failing_purpose)
     assert run_slot(user, "07:00")["status"] == "degraded"
 

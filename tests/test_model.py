@@ -1,8 +1,10 @@
 import json
+import subprocess
 import time
 
 import pytest
 from support.messages_api import Reply
+from support.model import build_raw_reply
 from support.parsing import get_section
 
 from morning.core.citations import Statement, validate_statement
@@ -61,6 +63,36 @@ def test_model_call_excludes_user_hooks_instructions_attachments_and_tools(user,
     assert tool_names.isdisjoint({"Bash", "Read", "Write"})
     assert not (user.home / "hook-ran").exists()
     assert list(user.claude_directory.rglob("*.jsonl")) == []
+
+
+@pytest.mark.parametrize(
+    "settings, environment",
+    [
+        ({"modelSettings": {"opus": {"effortLevel": "xhigh"}}}, {}),
+        ({"env": {"CLAUDE_CODE_EFFORT_LEVEL": "max"}}, {}),
+        ({}, {"CLAUDE_CODE_EFFORT_LEVEL": "max"}),
+    ],
+)
+def test_model_call_inherits_neither_effort_nor_language(user, model, real_claude, settings, environment):
+    user.write_file(".claude/settings.json", json.dumps(settings | {"language": "Swedish"}))
+    user.env |= environment
+    user.run_briefing()
+    model.script = lambda data: Reply(text="Hej.")
+    control_command = [real_claude, "-p", "--safe-mode", "--model", "opus", "Hello"]
+    subprocess.run(control_command, env=user.env, cwd=user.home, input=b"", check=True, capture_output=True)
+    request, control_request = model.api.requests
+    assert request["output_config"]["effort"] == "medium"
+    assert "Swedish" not in json.dumps(request)
+    assert control_request["output_config"]["effort"] in ("xhigh", "max")
+    assert "Swedish" in json.dumps(control_request)
+
+
+def test_malformed_reply_is_requested_again(user, model):
+    replies = iter([build_raw_reply({}), build_raw_reply({"output": {"focus": []}})])
+    model.script = lambda data: next(replies, {"focus": [build_cited_statement(data, "VAT", "File the VAT return.")]})
+    briefing = user.run_briefing()
+    assert "File the VAT return." in briefing
+    assert "## Problems" not in briefing
 
 
 def test_unsupported_statements_and_urls_are_removed_and_focus_is_backfilled(user, model):

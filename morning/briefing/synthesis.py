@@ -29,7 +29,7 @@ class NewsPick(Struct, frozen=True):
 
 
 class BriefingReply(Struct, frozen=True):
-    focus: list[Statement] = []
+    focus: list[Statement]
     activity: list[Statement] = []
     bold_move: Statement | None = None
     news: list[NewsPick] = []

@@ -10,6 +10,7 @@ from morning.cli.options import get_current_time
 from morning.cli.output import print_labelled, print_line, print_status, print_table
 from morning.core.paths import abbreviate_home
 lazy from morning.core.config_file import load_config
+lazy from morning.core.models import ModelCallRecord
 lazy from morning.core.text import format_count
 lazy from morning.install.doctor import run_checks
 lazy from morning.install.installer import build_install_notes, create_starter_files, plan_install, plan_uninstall
@@ -116,19 +117,29 @@ def _format_run_row(run: RunRecord) -> tuple[str, ...]:
         " ".join(f"{run.phase_seconds[phase]:.1f}" if phase in run.phase_seconds else "-" for phase in PHASES),
         f"{sum(call.input_tokens for call in calls)}/{sum(call.output_tokens for call in calls)}",
         str(sum(call.cached_tokens for call in calls)),
-        f"${sum(call.cost_usd for call in calls):.2f}",
+        _format_cost(calls),
     )
+
+
+def _format_cost(calls: list[ModelCallRecord], unknown_text: str = "unknown") -> str:
+    cost_usd = round(sum(call.cost_usd for call in calls), 2)
+    if not any(call.has_timed_out for call in calls):
+        return f"${cost_usd:.2f}"
+    return f"over ${cost_usd:.2f}" if cost_usd else unknown_text
 
 
 def _format_monthly_usage(runs: list[RunRecord], now: datetime) -> str:
     """Return the call count and cost of those `runs` that started in the month of `now`."""
     monthly_runs = [run for run in runs if (run.started_at.year, run.started_at.month) == (now.year, now.month)]
     calls = [call for run in monthly_runs for call in run.model_calls]
-    call_count = format_count(sum(1 for call in calls if call.input_tokens), "model call")
-    cost_usd = sum(call.cost_usd for call in calls)
-    costs_by_purpose = defaultdict[str, float](float)
+    call_count = format_count(sum(1 for call in calls if call.input_tokens or call.has_timed_out), "model call")
+    total_cost = _format_cost(calls, unknown_text="an unknown amount")
+    sentences = [f"{now:%B}: {call_count}, {total_cost} at list price, which subscribers do not pay."]
+    if timeout_count := sum(call.has_timed_out for call in calls):
+        sentences.append(f"The cost of {format_count(timeout_count, 'call')} that timed out is unknown.")
+    calls_by_label = defaultdict(list)
     for call in calls:
-        costs_by_purpose[_PURPOSE_LABELS.get(call.purpose, call.purpose)] += call.cost_usd
-    shares = ", ".join(f"{purpose} ${cost:.2f}" for purpose, cost in costs_by_purpose.items())
-    total = f"{now:%B}: {call_count}, ${cost_usd:.2f} at list price, which subscribers do not pay."
-    return f"{total} By call: {shares}." if shares else total
+        calls_by_label[_PURPOSE_LABELS.get(call.purpose, call.purpose)].append(call)
+    if shares := [f"{label} {_format_cost(label_calls)}" for label, label_calls in calls_by_label.items()]:
+        sentences.append(f"By call: {', '.join(shares)}.")
+    return " ".join(sentences)

@@ -57,6 +57,7 @@ class ModelCallRecord(Struct, frozen=True):
     cached_tokens: int = 0
     cost_usd: float = 0
     has_reached_api: bool = True  # False only if it is certain that no authenticated request arrived.
+    has_timed_out: bool = False  # It exceeded `claude.timeout`, so its tokens and cost are unknown.
 
 
 class SourceRequest(Struct, frozen=True, kw_only=True):
@@ -65,6 +66,7 @@ class SourceRequest(Struct, frozen=True, kw_only=True):
     window: TimeWindow
     history_start: float  # `window.start` or, in the source's first run, early enough for a weekly review.
     use_model: bool = False
+    model_timeout_count: int = 0  # How often this source's model call has timed out since it last succeeded.
     is_scheduled: bool = False
     stores_events: bool = True  # False if only its open items and state will be stored.
     needs_events: bool = True  # False if it may omit events that are not stored yet.

@@ -44,7 +44,7 @@ type CommitReader = Callable[[str], list[Statement]]
 
 
 class Reply(Struct, frozen=True):
-    edits: list[Proposal] = []
+    edits: list[Proposal]
 
 
 class _ProjectInput(Struct):
@@ -69,6 +69,9 @@ def collect_memory_edits(request: SourceRequest) -> SourceResult:
     if newest_timestamp <= request.decode_state(float) <= request.window.end:
         return result
     project_inputs, sent_memories = _select_model_input(memories, request.refused_edits)
+    if request.model_timeout_count:
+        shrunk_memories = [_shrink_memory(memory, request.model_timeout_count) for memory in sent_memories]
+        project_inputs, sent_memories = _select_model_input(shrunk_memories, request.refused_edits)
     if not project_inputs:
         return result
     data = encode_prompt_data({"today": today, "projects": project_inputs})
@@ -81,6 +84,12 @@ def collect_memory_edits(request: SourceRequest) -> SourceResult:
         result.memory_edits = build_edits(reply.edits, sent_memories, read_commits)
         result.encode_state(newest_timestamp)
     return result
+
+
+def _shrink_memory(memory: ProjectMemory, timeout_count: int) -> ProjectMemory:
+    """Halve the prompts and files of `memory` `timeout_count` times. Keep at least the newest prompt and the index."""
+    prompt_count, file_count = (max(1, len(entries) >> timeout_count) for entries in (memory.prompts, memory.files))
+    return replace(memory, prompts=memory.prompts[-prompt_count:], files=dict(list(memory.files.items())[:file_count]))
 
 
 def _select_model_input(

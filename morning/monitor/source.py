@@ -93,8 +93,8 @@ def _build_result(changes_by_url: dict[str, list[Change]], request: SourceReques
     facts.sort(key=lambda fact: (not fact.matches_setup, not fact.is_breaking))
     if not facts or not request.use_model:
         return SourceResult(facts=[*facts])
-    facts, model_calls, failed_ids = summarize_changes(facts, request.config)
-    state.unsummarized = [sanitize_record(fact) for fact in facts if fact.id in failed_ids]
+    facts, model_calls, retry_ids = summarize_changes(facts, request.config)
+    state.unsummarized = [sanitize_record(fact) for fact in facts if fact.id in retry_ids]
     return SourceResult(facts=[*facts], model_calls=model_calls)
 
 

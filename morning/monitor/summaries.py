@@ -19,13 +19,13 @@ _MAX_STATEMENTS_PER_BATCH = 20
 
 
 class MonitorReply(Struct, frozen=True):
-    changes: list[Statement] = []
+    changes: list[Statement]
 
 
 def summarize_changes(
     changes: list[ClaudeCodeChange], config: Config
 ) -> tuple[list[ClaudeCodeChange], list[ModelCallRecord], set[str]]:
-    """Return `changes` with `model_summary` set, a record of each call, and the ids of the changes whose call failed.
+    """Return `changes` with `model_summary` set, a record of each call, and the ids of the changes to send again.
 
     `changes` must be in order of importance. Those past the last batch, or in a failed one, get no summary.
     The model's picks are returned first, in its order. Call it from the task's own thread.
@@ -38,8 +38,18 @@ def summarize_changes(
     pick_indexes = {change_id: index for index, change_id in enumerate(summaries)}
     summarized.sort(key=lambda change: pick_indexes.get(change.id, len(pick_indexes)))
     records = [record for _, record in outcomes]
-    failed_ids = {fact["id"] for batch, record in zip(batches, records, strict=True) if record.error for fact in batch}
-    return summarized, records, failed_ids
+    return summarized, records, {fact["id"] for fact in _select_retry_facts(batches, records)}
+
+
+def _select_retry_facts(batches: list[list[PromptFact]], records: list[ModelCallRecord]) -> list[PromptFact]:
+    """Return the facts of the failed `batches` or, if one timed out, only its more important half."""
+    retry_facts = []
+    for batch, record in zip(batches, records, strict=True):
+        if record.has_timed_out:
+            return batch[: len(batch) // 2]
+        if record.error:
+            retry_facts += batch
+    return retry_facts
 
 
 def _build_batches(changes: list[ClaudeCodeChange]) -> list[list[PromptFact]]:

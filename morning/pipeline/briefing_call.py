@@ -16,7 +16,8 @@ from morning.storage.rows import Database, encode_json
 
 async def request_synthesis(context: BriefingContext, collector: SourceCollector) -> Synthesis:
     """Call the model if `collector.use_model`, and replace the stored reply with the result."""
-    if not collector.use_model or not (selection := select_prompt_facts(context)).facts_by_id:
+    is_suspended = not collector.suspended_purposes.isdisjoint(("daily", "weekly"))
+    if is_suspended or not collector.use_model or not (selection := select_prompt_facts(context)).facts_by_id:
         return Synthesis()
     collector.report_progress("model", "")
     started_at = time.monotonic()

@@ -1,7 +1,7 @@
 """Runs the sources in workers, and stores their results."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -53,6 +53,8 @@ class SourceCollector:
     is_scheduled: bool = False
     needs_events: bool = True  # False if only the open items have to be current.
     completed_purposes: frozenset[str] = frozenset()  # Their calls succeeded earlier today, and are not repeated.
+    suspended_purposes: frozenset[str] = frozenset()  # Their calls reached today's limit of timeouts.
+    timeout_counts: Counter[str] = field(default_factory=Counter)  # By purpose, since its last successful call.
     results: dict[str, SourceResult] = field(default_factory=dict)
     _windows: dict[str, TimeWindow] = field(default_factory=dict)
 
@@ -112,7 +114,7 @@ class SourceCollector:
             tracker.expire_items()
 
     def can_call_model(self, purpose: str) -> bool:
-        return self.use_model and purpose not in self.completed_purposes
+        return self.use_model and purpose not in self.completed_purposes | self.suspended_purposes
 
     def has_source_changed(self, name: str) -> bool:
         """Return whether the stored open items of the source `name` may be outdated. It reads no file."""
@@ -207,6 +209,7 @@ class SourceCollector:
             window=window,
             history_start=history_start,
             use_model=self.can_call_model(source.name),
+            model_timeout_count=self.timeout_counts[source.name],
             is_scheduled=self.is_scheduled,
             stores_events=stores_events,
             needs_events=self.needs_events,

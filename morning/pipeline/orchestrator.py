@@ -18,7 +18,7 @@ from morning.pipeline.collection import SourceCollector
 from morning.pipeline.page_publishing import prepare_page_paths, publish_page
 from morning.pipeline.publishing import publish_briefing
 from morning.pipeline.run_recorder import RunRecorder
-from morning.pipeline.schedule import ATTEMPT_LIMIT_PROBLEM
+from morning.pipeline.schedule import ATTEMPT_LIMIT_PROBLEM, build_timeout_limit_problem
 from morning.pipeline.transcript_expiry import list_expiry_notices
 from morning.pipeline.user_edits import back_up_modified_briefings
 from morning.pipeline.user_notices import list_queued_notices
@@ -67,6 +67,7 @@ async def run_pipeline(collector: SourceCollector, plan: RunPlan, recorder: RunR
         back_up_modified_briefings(config, database, today)
         page_paths = prepare_page_paths(config, database, today)
         context.problems[:0] = [*list_queued_notices(database, today), *list_expiry_notices(context)]
+        context.problems[:0] = map(build_timeout_limit_problem, sorted(collector.suspended_purposes))
         if plan.is_over_attempt_limit and not is_away:
             context.problems.insert(0, ATTEMPT_LIMIT_PROBLEM)
         briefing = assemble_briefing(context, synthesis)

@@ -15,7 +15,15 @@ from morning.pipeline.collection import ProgressCallback, SourceCollector
 from morning.pipeline.deliver_command import deliver_if_pending
 from morning.pipeline.publishing import get_current_briefing, recover_pending_publication
 from morning.pipeline.run_recorder import RunRecorder
-from morning.pipeline.schedule import RunOptions, count_model_attempts, decide_run, get_completed_purposes
+from morning.pipeline.schedule import (
+    TIMEOUT_HISTORY,
+    RunOptions,
+    count_consecutive_timeouts,
+    count_model_attempts,
+    decide_run,
+    get_completed_purposes,
+    get_suspended_purposes,
+)
 from morning.pipeline.shared_workspace import ensure_unique_machine_id, restore_overwritten_briefing
 from morning.pipeline.url_token_erasure import erase_format_1_url_tokens
 from morning.sources.registry import SOURCE_NAMES
@@ -78,7 +86,7 @@ def _run_if_due(
     ensure_unique_machine_id(config, database, today)
     restore_overwritten_briefing(config, database, today)
     replaced = get_current_briefing(config, database, today)
-    runs = get_runs_since(database, today)
+    runs = get_runs_since(database, today - TIMEOUT_HISTORY, through=today)
     decision = decide_run(config, now, options, replaced, count_model_attempts(runs, today))
     if decision in ("already written", "not due"):
         outcome = RunOutcome(decision)
@@ -90,8 +98,10 @@ def _run_if_due(
         prevent_sleep()
         use_model = options.use_model and decision == "run"
         collector = SourceCollector(config, now, database, report_progress, use_model, options.is_scheduled)
+        collector.timeout_counts = count_consecutive_timeouts(runs)
         if options.reuses_replies:
             collector.completed_purposes = get_completed_purposes(runs, today)
+            collector.suspended_purposes = get_suspended_purposes(runs, today)
         briefing = _execute_run(collector, options)
         outcome = _build_outcome(_get_status(briefing), briefing)
         has_failed_again = briefing.is_degraded and replaced and not replaced.is_away

@@ -1,7 +1,8 @@
 """Decides whether a run is due, and which model calls it may make."""
 
+from collections import Counter
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 from morning.briefing.mode import Edition
@@ -11,6 +12,8 @@ from morning.storage.briefings import BriefingRecord
 from morning.storage.runs import RunRecord
 
 MAX_ATTEMPTS_PER_DAY = 3
+MAX_TIMEOUTS_PER_DAY = 4  # For each purpose.
+TIMEOUT_HISTORY = timedelta(days=14)  # An older timeout shrinks no batch.
 ATTEMPT_LIMIT_PROBLEM = Problem(
     ProblemCode.MODEL_FAILED,
     f"No model was called: today's limit of {MAX_ATTEMPTS_PER_DAY} attempts was reached.",
@@ -52,6 +55,30 @@ def get_completed_purposes(runs: list[RunRecord], today: date) -> frozenset[str]
         completed |= {call.purpose for call in run.model_calls}
         completed -= {call.purpose for call in run.model_calls if call.error}
     return frozenset(completed)
+
+
+def get_suspended_purposes(runs: list[RunRecord], today: date) -> frozenset[str]:
+    """Return each purpose whose calls reached `MAX_TIMEOUTS_PER_DAY` in today's `runs`."""
+    counts = Counter(
+        call.purpose for run in _filter_runs(runs, today) for call in run.model_calls if call.has_timed_out
+    )
+    return frozenset(purpose for purpose, count in counts.items() if count >= MAX_TIMEOUTS_PER_DAY)
+
+
+def build_timeout_limit_problem(purpose: str) -> Problem:
+    message = f"The {purpose} call was not made: it has timed out {MAX_TIMEOUTS_PER_DAY} times today."
+    return Problem(ProblemCode.MODEL_FAILED, message, "Raise claude.timeout, and `morning run --force` tries again.")
+
+
+def count_consecutive_timeouts(runs: list[RunRecord]) -> Counter[str]:
+    """Return, for each purpose, how many calls in `runs` timed out after its last success. Oldest run first."""
+    counts = Counter[str]()
+    for call in (*run.model_calls for run in runs):
+        if call.has_timed_out:
+            counts[call.purpose] += 1
+        elif not call.error:
+            del counts[call.purpose]
+    return counts
 
 
 def _filter_runs(runs: list[RunRecord], day: date) -> list[RunRecord]:

@@ -20,12 +20,18 @@ from morning.system.process import EXIT_NOT_STARTED, CommandResult, CommandSpec,
 
 type _CliResult = dict[str, Any]  # The object that `--output-format json` prints. Empty if there was none.
 
+# The CLI resends a request that exceeds a timeout of its own, so those are longer than any `claude.timeout`.
+_CLI_TIMEOUT_MS = "90000000"
+# They override the user's settings, which `--safe-mode` still applies.
 _SETTINGS = {
     "viewMode": "default",
+    "language": "",
     "env": {
         "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+        "CLAUDE_CODE_EFFORT_LEVEL": "medium",  # The CLI's default. `--effort` would lose to the user's variable.
         "CLAUDE_CODE_MAX_RETRIES": "2",
-        "API_TIMEOUT_MS": "120000",
+        "API_TIMEOUT_MS": _CLI_TIMEOUT_MS,
+        "CLAUDE_STREAM_IDLE_TIMEOUT_MS": _CLI_TIMEOUT_MS,
         "DISABLE_PROMPT_CACHING": "1",  # A cache write costs more than plain input, and expires before the next run.
     },
 }
@@ -71,6 +77,7 @@ class _AttemptOutcome(Struct, frozen=True):
     error: str = ""
     is_transient: bool = False
     has_reached_api: bool = True
+    has_timed_out: bool = False
 
 
 def encode_prompt_data(data: object) -> str:
@@ -84,8 +91,9 @@ def measure_prompt_bytes(element: object) -> int:
 
 
 def build_reply_schema(reply_type: type) -> dict[str, Any]:
-    """Return the JSON schema of `reply_type`. The API requires an object at the root, where msgspec puts a `$ref`."""
+    """Return the JSON schema of `reply_type`, which must have a required field, or `{}` would be a valid reply."""
     definitions = msgspec.json.schema(reply_type)["$defs"]
+    # The API requires an object at the root, where msgspec puts a `$ref`.
     return {**definitions.pop(reply_type.__name__), "$defs": definitions}
 
 
@@ -102,7 +110,10 @@ def call_model(request: ModelRequest) -> ModelResponse:
 
 
 def call_model_with_retries(request: ModelRequest) -> ModelResponse:
-    """Send `request`, and retry a transient failure after each of `request.claude.retry_delays`."""
+    """Send `request`, and retry a transient failure after each of `request.claude.retry_delays`.
+
+    A timeout is not retried: the request may have been billed, and would take as long again.
+    """
     executable = find_claude(request.claude)
     if not executable:
         error = str(build_not_found_error(request.claude))
@@ -116,7 +127,7 @@ def call_model_with_retries(request: ModelRequest) -> ModelResponse:
         if not outcome.is_transient or delay is None:
             break
         time.sleep(delay)
-    record = _build_call_record(request.purpose, outcome.error, cli_results, has_reached_api=has_reached_api)
+    record = _build_call_record(request.purpose, outcome, cli_results, has_reached_api=has_reached_api)
     if outcome.error:
         return ModelResponse(record)
     reply = json.dumps(cli_results[-1]["structured_output"], ensure_ascii=False)
@@ -171,11 +182,12 @@ def _classify_attempt(command_result: CommandResult, cli_result: _CliResult) -> 
         if b"unknown option" in command_result.stderr:
             error = "This Claude Code is too old to run in isolation. Run `claude update`."
             return _AttemptOutcome(error, has_reached_api=False)
+        if command_result.has_timed_out:
+            error = f"{command_result.error} If this persists, raise claude.timeout."
+            return _AttemptOutcome(error, has_timed_out=True)
         cause = command_result.error or "claude printed no result."
         return _AttemptOutcome(
-            f"{cause} Run `morning doctor`.",
-            is_transient=command_result.has_timed_out,
-            has_reached_api=command_result.exit_code != EXIT_NOT_STARTED,
+            f"{cause} Run `morning doctor`.", has_reached_api=command_result.exit_code != EXIT_NOT_STARTED
         )
     if cli_result.get("is_error"):
         return _classify_api_error(cli_result)
@@ -185,6 +197,8 @@ def _classify_attempt(command_result: CommandResult, cli_result: _CliResult) -> 
 
 
 def _classify_api_error(cli_result: _CliResult) -> _AttemptOutcome:
+    if cli_result.get("subtype") == "error_max_turns":  # The CLI rejected the reply of every turn.
+        return _AttemptOutcome(_SCHEMA_MISMATCH_ERROR)
     raw_message = cli_result.get("result") or " ".join(map(str, cli_result.get("errors", [])))
     message = sanitize_prose(str(raw_message or "claude reported an error with no message"), _MAX_API_ERROR_LENGTH)
     status_code, error_kind = cli_result.get("api_error_status") or 0, cli_result.get("api_error")
@@ -204,7 +218,7 @@ def _classify_api_error(cli_result: _CliResult) -> _AttemptOutcome:
 
 
 def _build_call_record(
-    purpose: str, error: str, cli_results: list[_CliResult], *, has_reached_api: bool
+    purpose: str, last_outcome: _AttemptOutcome, cli_results: list[_CliResult], *, has_reached_api: bool
 ) -> ModelCallRecord:
     """Return a record with the token counts and cost summed over `cli_results`, one for each attempt."""
 
@@ -213,10 +227,11 @@ def _build_call_record(
 
     return ModelCallRecord(
         purpose,
-        error,
+        last_outcome.error,
         input_tokens=count_tokens("input", "cache_creation_input", "cache_read_input"),
         output_tokens=count_tokens("output"),
         cached_tokens=count_tokens("cache_read_input"),
         cost_usd=sum(result.get("total_cost_usd", 0) for result in cli_results),
         has_reached_api=has_reached_api or count_tokens("input", "output") > 0,  # A later turn can fail to connect.
+        has_timed_out=last_outcome.has_timed_out,
     )

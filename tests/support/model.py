@@ -13,8 +13,21 @@ def find_claude_binary():
     return min(package_directory.glob("claude-code-*/claude"), default=None)
 
 
+def build_raw_reply(fields):
+    """Return a structured output of exactly `fields`, even if they violate the request's schema."""
+    return Reply(tool="StructuredOutput", input=fields)
+
+
+def get_reply_schema(request):
+    """Return the reply schema of `request`, or {} if it has none."""
+    return next((tool["input_schema"] for tool in request.get("tools", []) if tool["name"] == "StructuredOutput"), {})
+
+
 class ScriptedModel:
-    """A mock model. `script` maps a request's JSON data to structured output fields, or to a raw `Reply`."""
+    """A mock model. `script` maps a request's JSON data to structured output fields, or to a raw `Reply`.
+
+    A required root key that the fields omit is sent as an empty list.
+    """
 
     def __init__(self):
         self.script = lambda data: {}
@@ -38,7 +51,9 @@ class ScriptedModel:
 
     def _build_reply(self, request):
         reply = self.script(self.parse_request_data(request))
-        return reply if isinstance(reply, Reply) else Reply(tool="StructuredOutput", input=reply)
+        if isinstance(reply, Reply):
+            return reply
+        return build_raw_reply({key: [] for key in get_reply_schema(request).get("required", [])} | reply)
 
     def get_request_data(self, key="facts"):
         """Return the JSON data of each request that contains `key`, which identifies the request type."""

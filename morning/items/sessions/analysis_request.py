@@ -52,7 +52,7 @@ class SessionAnalysis(Struct, frozen=True):
 
 
 class AnalysisReply(Struct, frozen=True):
-    sessions: list[SessionAnalysis] = []
+    sessions: list[SessionAnalysis]
 
 
 @dataclass(frozen=True)
