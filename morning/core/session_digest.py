@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from morning.core.fact_locations import SessionTool
 from morning.core.text import compute_key
 
-DIGEST_VERSION = 6
+DIGEST_VERSION = 7
 _ABANDONED_LIST_TURN_COUNT = 10
 
 # "unfinished" is a turn that is still running, or whose process was killed.

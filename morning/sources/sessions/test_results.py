@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from morning.core.session_digest import TestRun
-from morning.core.text import sanitize_prose
+from morning.core.text import remove_control_characters, sanitize_prose
 
 _TEST_COMMAND = re.compile(
     r"""(?:^|[;&(\n])\ {0,8}(?:\w+=\S*\ +|timeout\ \S+\ +|time\ +){0,6}
@@ -35,10 +35,17 @@ _FAILED_TEST = re.compile(
     )""",
     re.MULTILINE | re.VERBOSE,
 )
-_FAILURE_SUMMARY = re.compile(
-    r"(?<![\w.])[1-9]\d{0,5} (?:failed|failing|failures?)\b|^ ?FAIL(?:ED)?\b|test result: FAILED|BUILD FAIL",
-    re.MULTILINE,
+# A runner's totals: a line of nothing but counts, or counts after the runner's label. "Task 2 failed" is a log line.
+_SUMMARY = re.compile(
+    r"""^[\ =]{0,200}\d+\ [a-z]+(?:,\ \d+\ [a-z]+){0,9}(?:\ in\ \d.{0,200}|\ \(.{1,40}\))?[\ =\r]{0,200}$
+      | (?:\b(?:Tests|Test\ Suites|Test\ Files)[:\ ]\ {1,9}|test\ result:\ \w+\.\ |^ok\ \|\ |\btests?\ run:\ )\d.{0,200}
+      | \b(?:Executed|DONE)\ \d+\ tests?,.{0,200}""",
+    re.MULTILINE | re.VERBOSE,
 )
+_FAILURE_COUNT = re.compile(r"\b[1-9]\d* (?:fail(?:ed|ing|ures?)?|errors?)\b")
+_SUCCESS_COUNT = re.compile(r"\b[1-9]\d* pass(?:ed|ing)?\b|\b0 fail")
+# The verdicts of go, jest, unittest, deno, Maven and Gradle.
+_FAILURE_VERDICT = re.compile(r"^ ?FAIL(?:$|\t| +\S+\.[cm]?[jt]sx?\b)|^FAILED [(|]|BUILD FAIL", re.MULTILINE)
 _MISSING_RUNNER = re.compile(r"command not found|No module named pytest|[Mm]issing script|No rule to make|no tests ran")
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code [12]\b")
 _MAX_COMMAND_LENGTH = 2000
@@ -61,17 +68,24 @@ def parse_test_command(command: str) -> TestRun | None:
 
 
 def parse_test_output(run: TestRun, output: str, timestamp: float, *, is_error: bool) -> TestRun | None:
-    """Return `run` with its result, or None if the tests did not run to the end."""
-    tail = output[-_MAX_OUTPUT_LENGTH:]
-    names = dict.fromkeys(match[match.lastindex or 0] for match in _FAILED_TEST.finditer(tail))
-    # The output outranks the exit code, which is that of the last program in a pipeline.
-    if names or _FAILURE_SUMMARY.search(tail):
+    """Return `run` with its result, or None if the tests did not run to the end.
+
+    The runner's summary outranks `is_error`, which is that of the last program in a pipeline.
+    """
+    tail = remove_control_characters(output[-_MAX_OUTPUT_LENGTH:])
+    summaries = list(_SUMMARY.finditer(tail))
+    has_failed = bool(_FAILURE_VERDICT.search(tail)) or any(_FAILURE_COUNT.search(match[0]) for match in summaries)
+    success_end = max((match.end() for match in summaries if _SUCCESS_COUNT.search(match[0])), default=0)
+    # In a successful run, whatever precedes the summary is the tests' own output.
+    report = tail if has_failed or is_error else tail[success_end:]
+    names = dict.fromkeys(match[match.lastindex or 0] for match in _FAILED_TEST.finditer(report))
+    if names or has_failed:
         failed_tests = [sanitize_prose(name, _MAX_NAME_LENGTH) for name in list(names)[:_MAX_NAMES]]
         return replace(run, timestamp=timestamp, failed_tests=failed_tests)
-    if _MISSING_RUNNER.search(tail) or output.startswith("Command running in background"):
+    if _MISSING_RUNNER.search(report) or output.startswith("Command running in background"):
         return None
-    if is_error:
-        has_details = bool(_EXIT_CODE.match(output)) and "\n" in output.strip() and " passed" not in tail
+    if is_error:  # After a successful summary, the status is that of another program.
+        has_details = bool(_EXIT_CODE.match(output)) and "\n" in output.strip() and not success_end
         return replace(run, timestamp=timestamp) if has_details else None
     return replace(run, timestamp=timestamp, has_passed=True)
 
