@@ -16,6 +16,7 @@ from support.user import SECRET
 from support.web import WebServer, build_feed_item, build_rss
 
 from morning.briefing.news_ranking import is_same_title
+from morning.core.urls import canonicalize_url
 from morning.sources.news.entries import convert_html_to_text
 from morning.sources.news.parser import drop_old_entries, parse_feed
 from morning.system.http import CacheValidators, fetch_urls
@@ -60,7 +61,28 @@ def test_stories_with_same_normalized_url_are_deduplicated_across_feeds(user, we
     user.configure(news={"feeds": [first_url, second_url]})
     briefing = user.run_without_model()
     assert len(get_headlines(briefing)) == 1
-    assert "utm_" not in briefing
+
+
+def test_link_is_printed_as_published(user, web):
+    links = ["https://x.test/view?ref=release-2&source=retry.py", "https://x.test/aws/aws-sdk-js-v3/releases/tag/v3.9"]
+    items = map(build_feed_item, ["Retries explained", "Version 3.9"], map(html.escape, links), strict=True)
+    user.configure(news={"feeds": [web.add_route("/aws/aws-sdk-js-v3/releases.atom", build_rss(*items))]})
+    assert sorted(re.findall(r"\]\((.+?)\)", get_section(user.run_without_model(), "News"))) == sorted(links)
+    files = user.snapshot_files(user.workspace)
+    assert "token" not in user.run_cli("feeds", "remove", "aws").stdout
+    assert user.snapshot_files(user.workspace) == files
+
+
+@pytest.mark.parametrize(
+    ("url", "stored_form"),
+    [
+        ("https://www.x.test/post/?utm_source=a&id=1&b=2#comments", "x.test/post?['b=2', 'id=1']#"),
+        ("https://x.test/view?ref=release-2&source=retry.py#v2", "x.test/view?['']#v2"),
+        ("http://x.test", "x.test?['']#"),
+    ],
+)
+def test_canonical_url_equals_the_one_in_stored_keys(url, stored_form):
+    assert canonicalize_url(url) == stored_form
 
 
 @pytest.mark.parametrize(
@@ -294,10 +316,24 @@ def test_model_selected_stories_are_limited_to_five_with_two_sentences_each(user
 
 
 def test_non_feed_response_is_reported_once_per_week(user, web):
-    user.configure(news={"feeds": [web.add_route("/private", "<html><body>Please sign in</body></html>")]})
+    login_url = web.add_route("/private", "<html><body>Please sign in</body></html>")
+    user.configure(news={"feeds": [login_url, web.add_route("/public", build_rss())]})
     briefings = [user.run_without_model(now=f"2027-01-{day:02}T07:00") for day in (5, 6, 11, 12)]
     assert ["not an RSS or Atom feed" in briefing for briefing in briefings] == [True, False, False, True]
     assert "failing since 2027-01-05" in user.run_cli("feeds", "list").stdout
+
+
+def test_briefing_says_daily_that_no_feed_could_be_read(user, web):
+    user.configure(news={"feeds": [f"{web.url}/gone"]})
+    for now in ("2027-01-05T07:00", NEXT_DAY):
+        assert re.search("No news was fetched.*/gone.*404", get_section(user.run_without_model(now=now), "Problems"))
+
+
+def test_problem_that_was_cut_for_length_is_shown_the_next_day(user, web):
+    paths = [f"/gone{number}" for number in range(10)]
+    user.configure(news={"feeds": [web.add_route("/public", build_rss()), *(web.url + path for path in paths)]})
+    first, second = (re.findall(r"/gone\d", user.run_without_model(now=now)) for now in ("2027-01-05T07:00", NEXT_DAY))
+    assert (len(first), first + second) == (8, paths)
 
 
 def test_network_outage_is_reported_as_single_problem(user):

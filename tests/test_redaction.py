@@ -1,6 +1,7 @@
 """Redaction accuracy on a generated corpus, its running time, and the access tokens of feed URLs."""
 
 import random
+import re
 import sqlite3
 import time
 from contextlib import closing
@@ -14,7 +15,7 @@ from support.web import build_feed_item, build_rss
 from morning.core.redaction import REDACTED, redact_secrets
 from morning.core.text import compute_key
 from morning.core.urls import format_url_label, redact_url_tokens
-from morning.pipeline.user_edits import compute_fingerprint
+from morning.storage.signatures import compute_fingerprint
 
 SEEDS = range(10)
 MAX_ERROR_RATE = 0.005  # A random value sometimes looks like words.
@@ -69,7 +70,9 @@ def test_note_keeps_due_date_after_the_word_token(user):
 
 
 @pytest.mark.parametrize("token", [SHORT_TOKEN, HYPHENATED_TOKEN, "qzkxwvbtrmpl", "4821-0937-5566"])
-@pytest.mark.parametrize("path", ["/{}/feed.xml", "/rss/{}.xml", "/private-{}/basic.ics", "/feed?u={}"])
+@pytest.mark.parametrize(
+    "path", ["/{}/feed.xml", "/rss/{}.xml", "/private-{}/basic.ics", "/feed?u={}", "/a/b/tags.atom?u={}"]
+)
 def test_url_token_is_absent_from_label_and_links(token, path):
     url = "https://news.test" + path.format(token)
     assert token not in format_url_label(url) + redact_url_tokens(url, f"https://news.test/{token}/post")
@@ -79,6 +82,11 @@ def test_url_token_is_absent_from_label_and_links(token, path):
     "label",
     [
         "github.com/anthropics/claude-code/releases.atom",
+        "github.com/benbjohnson.atom",
+        "git.test/aws/aws-sdk-js-v3/releases.atom",
+        "git.test/team/wkhtmltopdf/tags.atom",
+        "news.test/tag/aws-sdk-js-v3/feed",
+        "news.test/better-auth/release-notes/feed",
         "reddit.com/r/MachineLearning/.rss",
         "code.claude.com/docs/en/settings-reference.md",
         "news.test/private-equity/2026-11-10/web3-engineering",
@@ -109,7 +117,7 @@ def test_feed_token_is_only_in_config_until_feed_is_removed(user, web):
 
 
 @pytest.mark.parametrize("is_removed", [False, True])
-def test_token_stored_in_format_1_is_erased(user, web, is_removed):
+def test_token_stored_in_format_1_is_erased_from_state_and_briefings_are_only_named(user, web, is_removed):
     feed_url = web.add_route(f"/{SHORT_TOKEN}/feed", build_rss())
     user.configure(news={"feeds": [feed_url]})
     old_briefing = f"# Briefing\n\n- [A story](https://news.test/{SHORT_TOKEN}/post)\n"
@@ -126,10 +134,17 @@ def test_token_stored_in_format_1_is_erased(user, web, is_removed):
         database.execute("INSERT INTO records VALUES ('page', 'deleted', '2027-01-04', ?)", [old_briefing * 500])
         database.execute("DELETE FROM records WHERE key = 'deleted'")
 
+    kept_path = user.write_file(archive_path.with_name("2027-01-03-Briefing-kept-abcdef.md"), old_briefing)
+    latest_path = user.workspace / "Briefing.md"
+
     if is_removed:
-        user.run_cli("feeds", "remove", "/feed")
-        assert SHORT_TOKEN.encode() not in read_all_bytes(user)
-    assert "your own words" not in user.run_without_model(now="2027-01-06T07:00")
-    assert SHORT_TOKEN.encode() not in read_all_bytes(user, user.config_file)
-    assert archive_path.read_text() == old_briefing.replace(SHORT_TOKEN, REDACTED)
+        output = user.run_cli("feeds", "remove", "/feed").stdout
+        assert re.findall(r"still in \S+/(\S+),", output) == [kept_path.name, archive_path.name, latest_path.name]
+        assert latest_path.read_text() == old_briefing
+        assert SHORT_TOKEN.encode() not in read_all_bytes(user, archive_path, kept_path, latest_path)
+    briefing = user.run_without_model(now="2027-01-06T07:00")
+    assert "your own words" not in briefing
+    assert is_removed or re.search(f"token is in 2 past briefings.*{archive_path.name}", briefing)
+    assert SHORT_TOKEN.encode() not in read_all_bytes(user, user.config_file, archive_path, kept_path)
+    assert archive_path.read_text() == kept_path.read_text() == old_briefing
     assert (user.state_directory / "state.format-1.db").exists()

@@ -47,6 +47,15 @@ def test_eleven_days_leave_two_briefings_a_day_and_share_checked_boxes(machines)
     assert len(desktop.get_loop_ids(now)) == 14 - 11
 
 
+def test_checked_box_changes_no_past_briefing_on_a_single_machine(user):
+    user.write_terrain("## Now\n- Ship it\n")
+    user.run_without_model()
+    archived = user.snapshot_files(user.archive)
+    item_id = check_first_box(user.workspace / "Briefing.md")
+    assert item_id not in user.run_without_model(now=TOMORROW)
+    assert archived.items() < user.snapshot_files(user.archive).items()
+
+
 def test_each_machine_shows_and_reruns_its_own_briefing_and_keeps_user_edits(machines):
     desktop, laptop = machines
     desktop_briefing, laptop_briefing = desktop.run_without_model(), laptop.run_without_model()

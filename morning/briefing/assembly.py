@@ -75,7 +75,7 @@ def assemble_briefing(context: BriefingContext, synthesis: Synthesis) -> Briefin
         render_markdown(document, workspace),
         actions,
         _list_reported_event_keys(context, document),
-        [*item.notice_keys for section in sections for item in (*section.visible_items, *section.hidden_items)],
+        [*item.notice_keys for section in sections for item in section.visible_items],
         problems,
         is_degraded=any(call and call.error for call in (*context.model_calls, synthesis.model_call)),
         is_away=context.mode.is_away,

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from morning.cli.options import get_current_time
 from morning.cli.output import print_line, print_status, print_table
 lazy from morning.core.config_file import load_config
+lazy from morning.core.paths import abbreviate_home
 lazy from morning.core.text import format_count
 lazy from morning.core.urls import format_url_label, list_feed_urls, redact_url_tokens
 lazy from morning.pipeline.feed_discovery import discover_feed
@@ -53,9 +53,9 @@ def remove_news_config_value(query: Annotated[str, typer.Argument(metavar="NAME"
     entry = find_news_config_value(load_config(), query)
     for key in ("mute", "feeds", "searches"):  # A muted feed is in two lists, and only its mute is removed.
         if edit_news_list(key, remove=entry):
-            if key == "feeds":
-                erase_removed_feed_tokens(entry, get_current_time().date())
             print_line(f"Removed {redact_url_tokens(entry, entry) if '://' in entry else entry} from news.{key}.")
+            for path in erase_removed_feed_tokens(entry) if key == "feeds" else ():
+                print_line(f"Its token is still in {abbreviate_home(path)}, which was not changed.")
             return
 
 

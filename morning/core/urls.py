@@ -14,8 +14,14 @@ _TRACKING_PARAMETER = re.compile(
 )
 _MIN_TOKEN_LENGTH = 10
 _MIN_NAMED_TOKEN_LENGTH = 8  # A shorter value would also match unrelated text.
-_TOKEN_NAME = r"(?i)(?:token|key|secret|auth|passw(?:or)?d|sig(?:nature)?|private)[=/_-]?$"
+# A parameter, or a whole path segment: `/better-auth/` and `/valkey/` name no token.
+_TOKEN_NAME = r"(?:token|key|secret|auth|passw(?:or)?d|sig(?:nature)?|private)"
+_TOKEN_LABEL = rf"(?i)(?:{_TOKEN_NAME}=|[/@](?:\w+_|api-?|access-?)?{_TOKEN_NAME}/)$"
 _TOKEN_SHAPE = r"(?i)^(?:[0-9a-f]-?){12,}$|(?<![a-z\d])(?=[a-z\d]{12})(?:[a-z]*\d+[a-z]+\d|(?=[a-z\d]{16})[a-z]*\d)"
+# Abbreviations, as in `aws-sdk-js-v3`, look as random as a token. A token's groups have one length, or mixed case.
+_HYPHENATED_NAME = r"(?!(?:[a-z\d]{4}[_-]){2,}[a-z\d]{4}$)(?:[a-z]{0,11}+\d*+[a-z]?[_-])+[a-z]{0,11}+\d*+[a-z]?"
+# A forge's path names a repository, however random its name looks. A private one has its token in the query.
+_FORGE_LOCATION = r"(?:github\.com|gitlab\.com|codeberg\.org)/.*|(?:[^/]+/){3}(?:releases|tags|commits)\.atom"
 
 
 def _split_url(url: str) -> SplitResult:
@@ -30,20 +36,18 @@ def get_site_name(url: str) -> str:
 
 
 def sanitize_web_url(url: str) -> str:
-    """Return `url` without tracking parameters, or "" unless it is http or https."""
+    """Return `url`, or "" unless it is http or https."""
     parts = _split_url(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or len(url) >= _MAX_URL_LENGTH:
-        return ""
-    query = "&".join(pair for pair in parts.query.split("&") if not _TRACKING_PARAMETER.match(pair))
-    return parts._replace(query=query).geturl()
+    return parts.geturl() if parts.scheme in ("http", "https") and parts.hostname and len(url) < _MAX_URL_LENGTH else ""
 
 
 def canonicalize_url(url: str) -> str:
-    """Return a string that is equal for URLs of the same page."""
+    """Return a string that is equal for URLs of the same page. Its hash is stored, so it must never change."""
     parts = _split_url(url)
+    parameters = sorted(pair for pair in parts.query.split("&") if not _TRACKING_PARAMETER.match(pair)) or [""]
     # A fragment with a digit names a release on a changelog page. One such as #comments does not change the page.
     fragment = parts.fragment if re.search(r"\d", parts.fragment) else ""
-    return url and f"{get_site_name(url)}{parts.path.rstrip('/')}?{sorted(parts.query.split('&'))}#{fragment}"
+    return url and f"{get_site_name(url)}{parts.path.rstrip('/')}?{parameters}#{fragment}"
 
 
 def format_url_label(url: str) -> str:
@@ -57,10 +61,11 @@ def format_url_label(url: str) -> str:
 def find_url_tokens(url: str) -> tuple[str, ...]:
     """Return the parts of the password, path and query of `url` that may grant access, longest first."""
     parts, tokens = _split_url(url), set[str]()
-    text = f"{parts.netloc.rpartition('@')[0]}@{parts.path}?{parts.query}"
+    path = "" if re.fullmatch(_FORGE_LOCATION, get_site_name(url) + parts.path) else parts.path
+    text = f"{parts.netloc.rpartition('@')[0]}@{path}?{parts.query}"
     for match in re.finditer(r"[\w%+~-]+", text):
         value, decoded = match[0], unquote(match[0])
-        has_name = re.search(_TOKEN_NAME, text[: match.start()]) and not re.fullmatch(r"[a-z]{1,11}", value)
+        has_name = re.search(_TOKEN_LABEL, text[: match.start()]) and not re.fullmatch(r"[a-z]{1,11}", value)
         is_named = len(value) >= _MIN_NAMED_TOKEN_LENGTH and (has_name or value == parts.password)
         # A link may repeat the token of `private-TOKEN` without its prefix.
         suffix = re.sub(r"^(?:private|token|secret|key|feed|rss)[_-](?=.{8})", "", value)
@@ -70,7 +75,9 @@ def find_url_tokens(url: str) -> tuple[str, ...]:
 
 
 def _is_token_like(value: str) -> bool:
-    return len(value) >= _MIN_TOKEN_LENGTH and bool(re.search(_TOKEN_SHAPE, value) or is_random(value))
+    if len(value) < _MIN_TOKEN_LENGTH:
+        return False
+    return bool(re.search(_TOKEN_SHAPE, value)) or (is_random(value) and not re.fullmatch(_HYPHENATED_NAME, value))
 
 
 def redact_url_tokens(url: str, text: str) -> str:

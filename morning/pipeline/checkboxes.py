@@ -17,7 +17,7 @@ from morning.storage.archive import list_briefing_paths
 from morning.storage.briefings import BriefingRecord
 from morning.storage.open_items import get_occurrences
 from morning.storage.rows import Database, begin_transaction
-from morning.storage.signatures import Signature, get_machine_id, parse_signature
+from morning.storage.signatures import Signature, get_machine_id, is_from_other_machine, parse_signature
 from morning.system import files
 
 _IMPORT_PERIOD_DAYS = 14
@@ -64,12 +64,20 @@ def _import_from_other_machine(database: Database, signature: Signature, checked
 
 
 def copy_checked_boxes_to_archive(config: Config) -> None:
-    """Check the boxes of `Briefing.md` in its dated copy, where other machines find them after it is replaced."""
+    """Check the boxes of `Briefing.md` in its dated copy, where other machines find them after it is replaced.
+
+    This is the only change to a past briefing, so it is made only if another machine has written to the archive.
+    """
     text = files.read_optional_text(config.latest_briefing_path)
-    if (checked_ids := parse_checked_ids(text)) and (signature := parse_signature(text)):
+    if (checked_ids := parse_checked_ids(text)) and (signature := parse_signature(text)) and _is_archive_shared(config):
         for _, path in list_briefing_paths(config, [signature.written_on]):
             if parse_signature(files.read_optional_text(path)) == signature:
                 _check_boxes(path, checked_ids)
+
+
+def _is_archive_shared(config: Config) -> bool:
+    paths = config.resolve_path(config.archive).glob("*-Briefing*.md")
+    return any(is_from_other_machine(files.read_optional_text(path)) for path in paths)
 
 
 def _check_boxes(path: Path, item_ids: set[str]) -> None:

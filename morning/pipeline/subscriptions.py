@@ -1,7 +1,6 @@
 """Lists and edits the user's feeds. An edit keeps the config's comments and layout."""
 
 from collections.abc import Sequence
-from datetime import date
 from pathlib import Path
 
 import msgspec
@@ -17,7 +16,7 @@ from morning.sources.news.feed_state import FeedState, NewsState
 from morning.storage.database import open_database
 from morning.storage.source_states import get_source_state
 from morning.system.files import read_bytes, read_text, write_files_atomically
-lazy from morning.pipeline.url_token_erasure import erase_url_tokens
+lazy from morning.pipeline.url_token_erasure import erase_url_tokens, find_briefings_with_tokens
 
 
 def get_feed_states(config: Config) -> dict[str, FeedState]:
@@ -38,11 +37,13 @@ def find_news_config_value(config: Config, query: str) -> str:
     return matches[0]
 
 
-def erase_removed_feed_tokens(url: str, today: date) -> None:
-    """Erase the tokens of the removed feed at `url` from the config's backup, the state and the briefings."""
-    if find_url_tokens(url):
-        with open_database("write", config := load_config()) as database:
-            erase_url_tokens(config, database, [url], today)
+def erase_removed_feed_tokens(url: str) -> list[Path]:
+    """Erase the tokens of `url` from the config's backup and the state. Return the briefings that still hold one."""
+    if not find_url_tokens(url):
+        return []
+    with open_database("write", config := load_config()) as database:
+        erase_url_tokens(config, database, [url])
+    return find_briefings_with_tokens(config, [url])
 
 
 def edit_news_list(key: str, *, add: Sequence[str] = (), remove: str = "") -> int:

@@ -1,24 +1,29 @@
-"""Erases the access tokens of feed URLs from what is already on disk. Release 0.1.0 stored the shorter ones."""
+"""Erases the access tokens of feed URLs from the state directory. Release 0.1.0 stored the shorter ones.
+
+A briefing is the user's file, so one that holds a token is only named.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 from functools import partial
 from pathlib import Path
 
 from morning.core.config import Config
-from morning.core.errors import READ_ERRORS, MorningError
+from morning.core.errors import MorningError
+from morning.core.fact_locations import format_path
 from morning.core.paths import get_config_path, get_state_path
-from morning.core.text import compute_key
+from morning.core.text import compute_key, format_count
 from morning.core.urls import find_url_tokens, redact_url_tokens
-from morning.storage.briefings import has_written_fingerprint, save_written_fingerprint
+from morning.storage.archive import get_page_path
+from morning.storage.notices import Notice, queue_notice
 from morning.storage.rows import Database
-from morning.storage.signatures import compute_fingerprint
 from morning.storage.source_states import get_source_state, save_source_state
 from morning.storage.text_rewriting import rewrite_feed_text
-from morning.system.files import read_bytes, read_text, write_files_atomically
+from morning.system.files import read_optional_text, write_files_atomically
 
+_MAX_NAMED_IN_NOTICE = 3
 _STATE_NAME = "erased_url_tokens"  # Its value is the key of the feeds whose tokens were last erased.
 
 
@@ -27,43 +32,47 @@ def erase_format_1_url_tokens(config: Config, database: Database, today: date) -
     feeds_key = compute_key(*config.news.feeds)
     if not Path(get_state_path("state.format-1.db")).exists() or get_source_state(database, _STATE_NAME) == feeds_key:
         return
+    previous_urls = re.findall(r"""https?://[^\s"']+""", read_optional_text(Path(f"{get_config_path()}.bak")))
+    urls = list(filter(find_url_tokens, [*config.news.feeds, *previous_urls]))
     with suppress(MorningError):  # A file that cannot be written must not prevent the briefing. The next run retries.
-        previous_urls = list[str]()
-        with suppress(*READ_ERRORS):
-            previous_urls = re.findall(r"""https?://[^\s"']+""", read_text(Path(f"{get_config_path()}.bak")))
-        erase_url_tokens(config, database, [*config.news.feeds, *previous_urls], today)
+        if urls:
+            erase_url_tokens(config, database, urls)
+            _queue_token_notice(config, database, urls, today)
         save_source_state(database, _STATE_NAME, feeds_key)
 
 
-def erase_url_tokens(config: Config, database: Database, urls: Iterable[str], today: date) -> None:
-    """Redact the tokens of `urls` from databases, logs and briefings. The config's backup keeps those still in use."""
-    if not (secret_urls := list(filter(find_url_tokens, urls))):
-        return
-    rewrite_feed_text(database, partial(_redact_tokens, secret_urls))
-    briefing_paths = [config.latest_briefing_path, *config.resolve_path(config.archive).glob("*-Briefing*.md")]
-    for path in (*briefing_paths, *Path(get_state_path()).glob("*.log")):
-        if texts := _redact_file(path, secret_urls):
-            old_fingerprint, new_fingerprint = map(compute_fingerprint, texts)
-            if has_written_fingerprint(database, old_fingerprint):  # Or the change would count as the user's edit.
-                save_written_fingerprint(database, new_fingerprint, today)
+def erase_url_tokens(config: Config, database: Database, urls: Sequence[str]) -> None:
+    """Redact the tokens of `urls` from databases and logs. The config's backup keeps those still in use."""
+    rewrite_feed_text(database, partial(_redact_tokens, urls))
+    for path in Path(get_state_path()).glob("*.log"):
+        _redact_file(path, urls)
     configured_urls = {*config.news.feeds, *config.news.mute, config.news.search_url, *config.monitor.urls}
     configured_urls.update(config.calendar.sources)
-    _redact_file(Path(f"{get_config_path()}.bak"), [url for url in secret_urls if url not in configured_urls])
+    _redact_file(Path(f"{get_config_path()}.bak"), [url for url in urls if url not in configured_urls])
 
 
-def _redact_tokens(urls: Iterable[str], text: str) -> str:
+def find_briefings_with_tokens(config: Config, urls: Sequence[str]) -> list[Path]:
+    """Return the briefings, pages and kept copies that contain a token of one of `urls`."""
+    archived_paths = sorted(config.resolve_path(config.archive).glob("*-Briefing*"))
+    paths = [*archived_paths, config.latest_briefing_path, get_page_path(config.latest_briefing_path)]
+    return [path for path in paths if _redact_tokens(urls, text := read_optional_text(path)) != text]
+
+
+def _queue_token_notice(config: Config, database: Database, urls: Sequence[str], today: date) -> None:
+    paths = [path for path in find_briefings_with_tokens(config, urls) if path != config.latest_briefing_path]
+    if paths:  # This run replaces the latest briefing.
+        names = ", ".join(format_path(path, config.workspace_path) for path in paths[-_MAX_NAMED_IN_NOTICE:])
+        message = f"A feed URL's token is in {format_count(len(paths), 'past briefing')}, including {names}."
+        queue_notice(database, Notice(compute_key("tokens"), today, f"{message} Edit or delete them before sharing."))
+
+
+def _redact_tokens(urls: Sequence[str], text: str) -> str:
     for url in urls:
         text = redact_url_tokens(url, text)
     return text
 
 
-def _redact_file(path: Path, urls: Iterable[str]) -> tuple[str, str] | None:
-    """Redact the tokens of `urls` from the file at `path`. Return its old and new text if it changed."""
-    try:
-        text = read_bytes(path).decode(errors="surrogateescape")
-    except READ_ERRORS:
-        return None
-    if (redacted := _redact_tokens(urls, text)) == text:
-        return None
-    write_files_atomically({path: redacted.encode(errors="surrogateescape")}, keep_mode=True)
-    return text, redacted
+def _redact_file(path: Path, urls: Sequence[str]) -> None:
+    text = read_optional_text(path)
+    if (redacted := _redact_tokens(urls, text)) != text:
+        write_files_atomically({path: redacted}, keep_mode=True)

@@ -3,6 +3,8 @@
 from datetime import date
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from morning.core.date_formatting import format_date
 from morning.core.errors import MorningError
 from morning.core.facts import Story, UserProfile
@@ -42,6 +44,9 @@ def collect_news(request: SourceRequest) -> SourceResult:
             result.problems.append(_build_feed_problem(url, labels_by_url[url], error, state.failing_since, today))
         else:
             state.last_read_on, state.failing_since, state.error = today, None, ""
+    if errors.keys() == states_by_url.keys():  # Without a `repeat_key`, every briefing says why it has no news.
+        first = result.problems[0]
+        result.problems[0] = replace(first, message=f"No news was fetched. {first.message}", repeat_key="")
     result.encode_state({compute_key(url): state for url, state in states_by_url.items()})
     result.merge_result(read_concurrently([request.config.resolve_path("CLAUDE.md")], _read_profile))
     return result
