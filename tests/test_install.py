@@ -23,7 +23,7 @@ EXAMPLE_JOB = Job(
     {"PATH": "/home/you/.local/bin:/usr/local/bin:/usr/bin:/bin", "HOME": "/home/you", "USER": "you"},
     list(range(7)),
     [time(hour) for hour in (7, 8, 10, 13, 17)],
-    2148,
+    3072,
     "/home/you/Library/Logs/morning/launchd.log",
 )
 # On `kickstart`, runs the job like launchd: cwd=/ and only the plist's environment, plus REFERENCE_TIME.

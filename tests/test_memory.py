@@ -27,7 +27,7 @@ from support.user import SECRET
 
 from morning.core.config import Config
 from morning.memory.discovery import ProjectMemory
-from morning.memory.edits import apply_proposals, list_edits, store_proposals, undo_edit
+from morning.memory.edits import apply_verified_edits, list_edits, screen_proposals, store_proposals, undo_edit
 from morning.memory.guards import Proposal
 from morning.memory.lines import split_lines
 from morning.memory.source import build_edits
@@ -91,6 +91,7 @@ def test_edit_failing_guard_is_not_applied_and_reason_is_reported(
     assert expected_reason in get_section(user.run_briefing(), "Memory")
     assert memory_index.read_text() == INDEX_TEXT
     assert b"Zx9fQ2" not in user.read_written_bytes()
+    assert model.get_request_data("edits") == []
 
 
 @pytest.mark.parametrize("padding", ["- x\n" * 196, "- " + "x" * 24_940 + "\n"], ids=["lines", "characters"])
@@ -111,12 +112,14 @@ def test_edit_to_file_not_sent_to_model_is_discarded(user, memory_index, model):
     assert unsent_path.read_text() == INDEX_TEXT
 
 
-def test_file_modified_during_model_call_is_not_overwritten(user, memory_index, model):
+@pytest.mark.parametrize("request_key", ["projects", "edits"])
+def test_file_modified_during_model_call_is_not_overwritten(user, memory_index, model, request_key):
     script_memory_edits(model, memory_index)
     build_edits_reply = model.script
 
     def modify_index_and_reply(data):
-        memory_index.write_text(INDEX_TEXT + "- Mine\n")
+        if request_key in data:
+            memory_index.write_text(INDEX_TEXT + "- Mine\n")
         return build_edits_reply(data)
 
     model.script = modify_index_and_reply
@@ -133,6 +136,7 @@ def test_edits_are_proposed_but_not_applied_on_first_day(user, memory_index, mod
     user.write_session(["more"], at="2027-01-05T08:00")
     user.run_briefing("--force", now="2027-01-05T09:00")
     assert memory_index.read_text() == INDEX_TEXT
+    assert model.get_request_data("edits") == []
     user.write_session(["more"], at="2027-01-05T12:00")
     assert "From tomorrow" not in user.run_briefing(now="2027-01-06T07:00")
     assert NEW_LINE in memory_index.read_text()
@@ -145,6 +149,7 @@ def test_preview_and_review_modes_do_not_write_until_edit_is_accepted(user, memo
     user.configure(memory={"apply": "review"})
     user.run_briefing()
     assert memory_index.read_text() == INDEX_TEXT
+    assert model.get_request_data("edits") == []
     stdout = user.run_cli("memory", "list").stdout
     assert f"- {OLD_LINE}\n+ {NEW_LINE}" in stdout
     assert "aaaaaaaa, 2027-01-04: we use pytest now" in stdout
@@ -225,11 +230,9 @@ def test_edit_applied_before_crash_is_reported_and_can_be_undone(user, memory_in
     build_edits_reply = model.script
 
     def kill_cli_after_memory_step(data):
-        if "projects" in data:
-            return build_edits_reply(data)
         if "facts" in data:
             process.send_signal(signal.SIGKILL)
-        return {}
+        return build_edits_reply(data)
 
     model.script = kill_cli_after_memory_step
     process = user.start_cli("run")
@@ -309,7 +312,8 @@ def test_arbitrary_proposals_respect_line_count_bounds_and_undo_restores_bytes(t
         ]
         with open_database("write", Config()) as database:
             store_proposals(database, build_edits(proposals, [memory], lambda _: []), today)
-            apply_proposals(database, Config(), today, is_first_day=False, dry_run=False)
+            edits = screen_proposals(database, Config(), today, is_first_day=False, is_preview=False)
+            apply_verified_edits(database, Config(), today, edits, {edit.key: "" for edit in edits})
             original_line_count = len(split_lines(original_bytes))
             edited_line_count = len(split_lines(memory_index.read_bytes()))
             assert original_line_count / 2 <= edited_line_count <= original_line_count * 2

@@ -28,7 +28,14 @@ SchedulerOption = Annotated[
 ]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the steps, and take none.")]
 
-_PURPOSE_LABELS = frozendict(daily="briefing", weekly="briefing", sessions="session analysis")
+_PURPOSE_LABELS = frozendict(
+    {
+        "daily": "briefing",
+        "weekly": "briefing",
+        "sessions": "session analysis",
+        "memory-verification": "memory verification",
+    }
+)
 _STATUS_HISTORY_DAYS = 60
 _MAX_STATUS_RUNS = 10
 _MAX_STATUS_ERRORS = 3

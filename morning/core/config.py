@@ -77,6 +77,7 @@ class HistoryConfig(Struct, frozen=True):
 class MemoryConfig(Struct, frozen=True):
     apply: Literal["auto", "review"] = "auto"
     model: NonEmpty = "haiku"
+    verification_model: NonEmpty = "sonnet"
 
 
 class NewsConfig(Struct, frozen=True):

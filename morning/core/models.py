@@ -22,6 +22,8 @@ _NOTE_TREE_SUFFIX = "/**/"  # Marks a watched directory for which every note and
 type MemoryEditState = Literal["proposed", "waiting", "writing", "applied", "rejected", "undone"]
 # By the key of a line of the reminders note, the date on which each copy of it was first seen, oldest first.
 type ReminderDates = dict[str, list[date]]
+# By memory directory, the user's recent prompts as the model receives them, oldest first.
+type MemoryPrompts = dict[str, list[dict[str, str]]]
 
 
 class MemoryEdit(Struct, frozen=True, kw_only=True):
@@ -93,6 +95,7 @@ class SourceResult(Struct, omit_defaults=True):
     digests: list[SessionDigest] = []  # Of the recent sessions, oldest first.
     changed_digest_paths: list[str] = []  # Those of `digests` to cache.
     memory_edits: list[MemoryEdit] = []
+    memory_prompts: MemoryPrompts = {}  # For the verification call. They are not stored.
     model_calls: list[ModelCallRecord] = []
     state: str = ""  # Empty keeps the stored state.
     watched_paths: dict[str, int] = {}  # Each path that its open items depend on, with its `get_path_version`.

@@ -55,8 +55,8 @@ def build_job(config: Config) -> Job:
             )
     hours = (config.run_time.hour + offset for offset in _START_OFFSET_HOURS)
     start_times = [config.run_time.replace(hour=hour) for hour in hours if hour < _HOURS_PER_DAY]
-    # A run has two sequential stages that call the model: collection and the briefing.
-    timeout_seconds = int(2 * (get_max_call_seconds(config.claude) + config.source_timeout) + _TIMEOUT_MARGIN_SECONDS)
+    # A run has three sequential stages that call the model: collection, memory verification and the briefing.
+    timeout_seconds = int(3 * (get_max_call_seconds(config.claude) + config.source_timeout) + _TIMEOUT_MARGIN_SECONDS)
     return Job(argv, environment, config.run_weekdays, start_times, timeout_seconds, get_launchd_log_path())
 
 

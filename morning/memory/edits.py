@@ -14,12 +14,13 @@ from morning.core.exclusion import is_path_excluded
 from morning.core.models import MemoryEdit, MemoryEditState
 from morning.core.paths import abbreviate_home, get_state_path
 from morning.memory.lines import compute_hash, replace_line, revert_line, split_lines
-from morning.memory.refusals import REFUSED_STATES, check_resemblance, is_rewording
+from morning.memory.refusals import REFUSED_STATES, UNSUPPORTED_REASON, check_resemblance, is_rewording
 from morning.storage.memory_edits import delete_expired_memory_edits, get_memory_edits, save_memory_edit
 from morning.storage.rows import Database
 from morning.system.files import read_bytes, remove_file, write_files_atomically
 from morning.system.lock import acquire_lock
 lazy from morning.memory.guards import check_file_edits
+lazy from morning.memory.verification import ReviewReasons
 
 REVIEW_PERIOD = timedelta(days=14)  # A waiting edit expires after this long.
 
@@ -54,6 +55,9 @@ def store_proposals(database: Database, edits: list[MemoryEdit], today: date) ->
         previous = stored_edits.get(edit.key)
         if previous and (previous.state != "waiting" or _has_expired(previous, today)):
             continue
+        # Verifying it again on each later day would give a false edit several chances to pass.
+        if previous and previous.guard_failure == UNSUPPORTED_REASON:
+            continue
         if any(is_rewording(edit, refused) for refused in refused_edits):
             continue
         resemblances = (check_resemblance(edit, refused) for refused in refused_edits)
@@ -63,22 +67,36 @@ def store_proposals(database: Database, edits: list[MemoryEdit], today: date) ->
         save_memory_edit(database, stored_edits[edit.key])
 
 
-def apply_proposals(database: Database, config: Config, today: date, *, is_first_day: bool, dry_run: bool) -> None:
-    """Apply each proposed edit that passes every guard, and queue the rest for review. `dry_run` writes no file."""
+def screen_proposals(
+    database: Database, config: Config, today: date, *, is_first_day: bool, is_preview: bool
+) -> list[MemoryEdit]:
+    """Return the proposed edits that only lack verification, and queue the rest for review. It changes no file."""
     if not any(edit.state in ("proposed", "writing") for edit in list_edits(database, config, today)):
-        return
+        return []
     review_reason = _get_review_reason(config, is_first_day=is_first_day)
-    with nullcontext() if dry_run else _lock_memory(database, config, today):
-        edits_by_path = defaultdict(list)
-        for edit in list_edits(database, config, today):
-            if edit.state != "proposed":
-                continue
-            if guard_failure := edit.guard_failure or review_reason:
-                _queue_for_review(database, [edit], guard_failure)
-            else:
-                edits_by_path[Path(edit.path)].append(edit)
-        for path, file_edits in edits_by_path.items():
-            _apply_file_edits(database, path, file_edits, today, dry_run=dry_run)
+    with nullcontext() if is_preview else _lock_memory(database, config, today):
+        proposals = [edit for edit in list_edits(database, config, today) if edit.state == "proposed"]
+        reasons = {edit.key: edit.guard_failure or review_reason for edit in proposals}
+        candidates = []
+        for path, file_edits in _queue_or_group_edits(database, proposals, reasons).items():
+            try:
+                _read_editable_file(path, file_edits)
+                candidates += file_edits
+            except MorningError as error:
+                _queue_for_review(database, file_edits, str(error))
+        if is_preview:
+            _queue_for_review(database, candidates, "this is a preview")
+            return []
+        return candidates
+
+
+def apply_verified_edits(
+    database: Database, config: Config, today: date, edits: list[MemoryEdit], review_reasons: ReviewReasons
+) -> None:
+    """Apply those of `edits`, from `screen_proposals`, whose entry in `review_reasons` is "". Queue the rest."""
+    with _lock_memory(database, config, today):
+        for path, file_edits in _queue_or_group_edits(database, edits, review_reasons).items():
+            _apply_file_edits(database, path, file_edits, today)
 
 
 def accept_edit(database: Database, config: Config, today: date, edit_id: str) -> MemoryEdit:
@@ -141,6 +159,19 @@ def _queue_for_review(database: Database, edits: list[MemoryEdit], guard_failure
         save_memory_edit(database, replace(edit, state="waiting", guard_failure=guard_failure))
 
 
+def _queue_or_group_edits(
+    database: Database, edits: list[MemoryEdit], review_reasons: ReviewReasons
+) -> dict[Path, list[MemoryEdit]]:
+    """Queue those of `edits` that have a reason in `review_reasons`. Return the others by file."""
+    edits_by_path = defaultdict(list)
+    for edit in edits:
+        if reason := review_reasons[edit.key]:
+            _queue_for_review(database, [edit], reason)
+        else:
+            edits_by_path[Path(edit.path)].append(edit)
+    return edits_by_path
+
+
 def _find_edit(edits: list[MemoryEdit], edit_id: str | None, state: MemoryEditState) -> MemoryEdit:
     """Return the last of `edits` that has `state` and, unless it is None, `edit_id`."""
     candidates = [edit for edit in edits if edit_id is None or edit.id == edit_id.lower()]
@@ -178,15 +209,11 @@ def was_edit_written(edit: MemoryEdit, data: bytes) -> bool:
     return edit.new_line in split_lines(data) if edit.new_line else edit.old_line not in split_lines(data)
 
 
-def _apply_file_edits(database: Database, path: Path, edits: list[MemoryEdit], today: date, *, dry_run: bool) -> None:
+def _apply_file_edits(database: Database, path: Path, edits: list[MemoryEdit], today: date) -> None:
     """Apply `edits` to `path` in order. On a failure, queue those not yet applied for review."""
     applied_count = 0
     try:
-        data = _read_file(path)
-        guard_failure = check_file_edits(edits, path.name, data)
-        if guard_failure or dry_run:
-            _queue_for_review(database, edits, guard_failure or "this is a preview")
-            return
+        data = _read_editable_file(path, edits)  # Again, because the verification call can take minutes.
         for edit in edits:
             data = _write_edit(database, replace(edit, is_automatic=True), data, today)
             applied_count += 1
@@ -235,6 +262,14 @@ def _read_file(path: Path) -> bytes:
         return read_bytes(path)
     except OSError as error:
         raise wrap_error("read", path, error) from error
+
+
+def _read_editable_file(path: Path, edits: list[MemoryEdit]) -> bytes:
+    """Return the content of `path`. If `edits` together fail a guard on it, raise `MorningError` with that failure."""
+    data = _read_file(path)
+    if guard_failure := check_file_edits(edits, path.name, data):
+        raise MorningError(guard_failure)
+    return data
 
 
 def _replace_file(path: Path, expected_data: bytes, new_data: bytes) -> None:

@@ -6,6 +6,8 @@ from morning.core.models import MemoryEdit
 from morning.memory.wording import NEGATION_TERM, extract_terms
 
 REFUSED_STATES = ("rejected", "undone")
+# Stored as an edit's `guard_failure`, where `store_proposals` recognises it.
+UNSUPPORTED_REASON = "a second model did not confirm that you stated it"
 
 _MIN_REWORDING_SIMILARITY = 0.6  # The Jaccard index of two new lines' terms.
 _MIN_RESEMBLANCE = 0.5  # The share of either new line's terms that the other has.

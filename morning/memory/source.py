@@ -62,6 +62,8 @@ def collect_memory_edits(request: SourceRequest) -> SourceResult:
     memories, result = find_active_memories(request)
     for memory in memories:
         result.facts += find_stale_entries(memory, today, config.notes.date_order)
+        # Even with no model call here, because an interrupted run may have left proposals to verify.
+        result.memory_prompts[str(memory.directory)] = list_prompt_entries(memory)
     if not request.use_model or not memories:
         return result
     newest_timestamp = max(memory.prompts[-1].timestamp for memory in memories)
@@ -122,7 +124,7 @@ def _build_project_input(
     used_bytes = measure_prompt_bytes(project_input)
     prompt_limit = min(used_bytes + _MAX_PROMPT_BYTES_PER_PROJECT, max_bytes - measure_prompt_bytes(file_entries[0]))
     for prompt in reversed(memory.prompts):
-        prompt_entry = _build_prompt_entry(prompt)
+        prompt_entry = _build_prompt_entry(prompt, sanitize_prose(prompt.text, _MAX_PROMPT_LENGTH))
         if used_bytes + (entry_bytes := measure_prompt_bytes(prompt_entry)) > prompt_limit:
             break
         used_bytes += entry_bytes
@@ -134,11 +136,16 @@ def _build_project_input(
     return project_input, used_bytes
 
 
-def _build_prompt_entry(prompt: TypedPrompt) -> dict[str, str]:
+def list_prompt_entries(memory: ProjectMemory) -> list[dict[str, str]]:
+    """Return every prompt of `memory` for the verification call, with its full text and line breaks."""
+    return [_build_prompt_entry(prompt, prompt.text) for prompt in memory.prompts]
+
+
+def _build_prompt_entry(prompt: TypedPrompt, text: str) -> dict[str, str]:
     return {
         "session": sanitize_prose(prompt.session_id[:SESSION_ID_LENGTH]),
         "day": str(get_local_date(prompt.timestamp)),
-        "text": sanitize_prose(prompt.text, _MAX_PROMPT_LENGTH),
+        "text": text,
     }
 
 

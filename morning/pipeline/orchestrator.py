@@ -1,6 +1,7 @@
 """One run, in four phases: collect, memory, brief, publish."""
 
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ from morning.briefing.assembly import Briefing, assemble_briefing
 from morning.briefing.context_builder import build_context, refresh_user_changes
 from morning.briefing.mode import Edition, determine_mode, is_user_away
 from morning.briefing.synthesis import Synthesis
-from morning.memory.edits import apply_proposals
+from morning.core.text import format_count
+from morning.memory.edits import apply_verified_edits, screen_proposals
 from morning.pipeline.briefing_call import load_synthesis, request_synthesis
 from morning.pipeline.checkboxes import import_checked_items
 from morning.pipeline.collection import SourceCollector
@@ -23,6 +25,7 @@ from morning.pipeline.transcript_expiry import list_expiry_notices
 from morning.pipeline.user_edits import back_up_modified_briefings
 from morning.pipeline.user_notices import list_queued_notices
 from morning.sources.registry import LOCAL_SOURCE_NAMES
+lazy from morning.memory.verification import verify_edits
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,9 @@ async def run_pipeline(collector: SourceCollector, plan: RunPlan, recorder: RunR
         mode = determine_mode(database, now, plan.edition, is_away=is_away)
 
     await checkpoint()  # Delivers a pending SIGINT before any file is written.
-    with recorder.time_phase("memory"), _raise_on_sigint():
+    with recorder.time_phase("memory"):
         if "memory" in collector.results:
-            apply_proposals(database, config, today, is_first_day=mode.is_first, dry_run=plan.is_preview)
+            await _update_memory(collector, recorder, is_first_day=mode.is_first, is_preview=plan.is_preview)
 
     with recorder.time_phase("brief"):
         context = build_context(config, now, database, collector.results, mode)
@@ -74,6 +77,28 @@ async def run_pipeline(collector: SourceCollector, plan: RunPlan, recorder: RunR
         publish_briefing(context, briefing, database, collector.get_completed_cursors())
         publish_page(context, briefing, database, page_paths)
     return briefing
+
+
+async def _update_memory(
+    collector: SourceCollector, recorder: RunRecorder, *, is_first_day: bool, is_preview: bool
+) -> None:
+    """Apply the proposed edits that pass the guards and this run's verification call. Queue the rest for review."""
+    config, database, today = collector.config, collector.database, collector.now.date()
+    with _raise_on_sigint():
+        edits = screen_proposals(database, config, today, is_first_day=is_first_day, is_preview=is_preview)
+    if not edits:
+        return
+    review_reasons = {edit.key: "this run could call no model to verify it" for edit in edits}
+    if collector.use_model:
+        result, started_at = collector.results["memory"], time.monotonic()
+        collector.report_progress("verify", "")
+        review_reasons, call_record = await verify_edits(config, edits, result.memory_prompts)
+        result.model_calls += filter(None, [call_record])
+        recorder.record_source_calls(collector.results.values())
+        outcome = f"confirmed {list(review_reasons.values()).count('')} of {format_count(len(edits), 'memory edit')}"
+        collector.report_progress("verify", f"{outcome} in {time.monotonic() - started_at:.1f} s")
+    with _raise_on_sigint():
+        apply_verified_edits(database, config, today, edits, review_reasons)
 
 
 @contextmanager

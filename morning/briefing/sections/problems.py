@@ -10,7 +10,10 @@ from morning.core.problems import Problem, ProblemCode
 _MAX_LISTED = 8
 _URGENT_COUNT = 3
 _FAILURE_PREFIXES = frozendict(
-    sessions="The session analysis failed, so rules alone read your sessions until the next run"
+    {
+        "sessions": "The session analysis failed, so rules alone read your sessions until the next run",
+        "memory-verification": "The memory verification failed, so its edits wait for your review",
+    }
 )
 _REQUIRED_CODES = (ProblemCode.MODEL_FAILED, ProblemCode.NOTICE)
 # A problem may quote another program's output, so only these commands are displayed as code.
