@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support.messages_api import Reply
+from support.processes import wait_until
 from support.user import NOW, SECRET
 
 from morning.install.environment import build_job_environment, list_withheld_variables
@@ -167,6 +168,22 @@ def test_install_rejects_invalid_claude_settings(user, content):
     assert "settings.json" in user.run_cli("install", "--scheduler", "launchd", expected_exit_code=1).stderr
     assert settings_path.read_text() == content
     assert not (user.home / PLIST_PATH).exists()
+
+
+def test_install_names_each_enabled_model_call(user, web):
+    def list_calls():
+        return re.findall(r"(?m)^- (.*\)):", user.run_cli("install", "--scheduler", "none", "--dry-run").stdout)
+
+    user.configure(monitor={"changelog": web.url}, memory={"verification_model": "opus"})
+    assert list_calls() == [
+        "Briefing (opus)",
+        "Session analysis (sonnet)",
+        "Memory (haiku)",
+        "Memory verification (opus)",
+        "Monitor (sonnet)",
+    ]
+    user.configure(monitor={"changelog": ""}, memory={"apply": "review"}, sessions={"model": ""})
+    assert list_calls() == ["Briefing (opus)", "Memory (haiku)"]
 
 
 def test_install_warns_about_credentials_set_only_in_environment(user, model):
@@ -332,3 +349,23 @@ def test_doctor_passes_valid_install_and_detects_later_failures(user, real_claud
         if job_path.exists():
             job_path.write_text(job_path.read_text().replace(sys.executable, "/gone/python"))
     assert "is gone" in get_doctor_failures(user)["interpreter"]
+
+
+@pytest.mark.parametrize("scheduler", ["launchd", "systemd"])
+def test_doctor_reports_no_failure_during_first_run(user, model, scheduler):
+    user.write_file(".claude/settings.json", '{"env": {"ANTHROPIC_API_KEY": "dummy"}}')
+    user.copy_sample_notes()
+    user.install_fake_program("notify-send", "")
+    user.install_fake_program("launchctl", "")  # Like launchd, it does not start a job that is already running.
+    user.run_cli("install", "--scheduler", scheduler)
+    model.script = lambda data: Reply(hang=True)
+    process = user.start_cli("run", "--scheduled")
+    try:
+        wait_until(lambda: model.api.requests)
+        assert "A run is in progress" in user.run_cli("doctor").stdout
+    finally:
+        process.kill()
+        process.communicate()
+    wait_until(lambda: not user.list_processes())
+    user.install_fake_program("launchctl", FAKE_LAUNCHCTL_SCRIPT)
+    assert set(get_doctor_failures(user)) == {"last success"}

@@ -31,10 +31,12 @@ from morning.storage.runs import get_runs_since
 from morning.system.claude_cli import MIN_VERSION, find_claude, parse_version
 from morning.system.files import read_bytes, remove_file, write_files_atomically
 from morning.system.gh import find_gh, list_logged_in_hosts
+from morning.system.lock import is_lock_held
 from morning.system.notifications import list_installed_notifiers
 lazy from morning.pipeline.dry_run import build_dry_run_context
 
 _INSTALL_HINT = "Run `morning install`."
+_RUN_IN_PROGRESS_HINT = "A run is in progress; run `morning doctor` again when it ends."
 _CODEX_HINT = "sessions found, but not read; `codex = true` under [sessions] reads them and sends excerpts to Claude"
 _PROBE_TIMEOUT_SECONDS = 20
 _PROBE_POLL_SECONDS = 0.05
@@ -201,6 +203,10 @@ def _get_probe_paths() -> tuple[Path, Path]:
 
 def _probe_launchd_job(scheduler: LaunchdScheduler) -> Iterator[CheckResult]:
     """Run the access checks inside the job: macOS grants it other directory and keychain access than a terminal."""
+    # launchd starts no second instance of a running job. The job updates the history after it releases the run lock.
+    if is_lock_held("run") or is_lock_held("history"):
+        yield _report_success("directories", f"Not checked, nor is the login. {_RUN_IN_PROGRESS_HINT}")
+        return
     request_path, response_path = _get_probe_paths()
     remove_file(response_path)
     write_files_atomically({request_path: ""})
@@ -234,6 +240,9 @@ def _check_hook() -> Iterator[CheckResult]:
 
 def _check_last_success(config: Config, now: datetime) -> Iterator[CheckResult]:
     name = "last success"
+    if is_lock_held("run"):
+        yield _report_success(name, _RUN_IN_PROGRESS_HINT)
+        return
     with open_database("read", config) as database:
         runs = get_runs_since(database, now.date() - _RUN_HISTORY_PERIOD, through=now.date())
     if not runs:

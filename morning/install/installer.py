@@ -49,12 +49,7 @@ def plan_uninstall(scheduler_name: str | None) -> list[Step]:
 
 def build_install_notes(config: Config, scheduler: Scheduler | None) -> list[str]:
     """Return the expected model usage, and a warning for each secret or login that the job of `scheduler` lacks."""
-    usage_note = (
-        f"Expect 1 model call on a quiet day ({config.claude.model}), and up to 3 on an ordinary one (with "
-        f"{config.memory.model} for memory and {config.monitor.model} for Claude Code changes). After a failed call, "
-        f"later slots retry that call, {MAX_ATTEMPTS_PER_DAY} tries a day at most."
-    )
-    notes = [usage_note]
+    notes = _describe_model_calls(config)
     if config.history.days:
         notes.append(
             f"Your prompts, closing answers and commits are kept on this machine, redacted, for up to "
@@ -74,3 +69,20 @@ def build_install_notes(config: Config, scheduler: Scheduler | None) -> list[str
     else:
         login_note = "Claude Code is missing or not logged in, so briefings will be from the facts alone."
     return [*notes, login_note]
+
+
+def _describe_model_calls(config: Config) -> list[str]:
+    """Return one line for each call that `config` enables, between an introduction and the retry policy."""
+    calls = [("Briefing", config.claude.model, "once a day")]
+    if config.sessions.model:
+        calls.append(("Session analysis", config.sessions.model, "when a session has new turns"))
+    calls.append(("Memory", config.memory.model, "after new prompts in a project that has a MEMORY.md"))
+    if config.memory.apply == "auto":
+        calls.append(("Memory verification", config.memory.verification_model, "before an edit applies automatically"))
+    if config.monitor.urls:
+        calls.append(("Monitor", config.monitor.model, "when Claude Code changed"))
+    return [
+        "Expect these model calls:",
+        *(f"- {name} ({model}): {condition}" for name, model, condition in calls),
+        f"After a failed call, later slots retry it, {MAX_ATTEMPTS_PER_DAY} tries a day at most.",
+    ]
