@@ -60,12 +60,12 @@ def run_guards(case, memory):
     return edits[0], edits[0].guard_failure or check_file_edits(edits, path.name, data)
 
 
-def prepare_batches(cases, batch_size):
+def prepare_batches(cases, batch_size, *, skip_guards):
     """Return the guard failures by case id, the case ids by edit key, and the verification batches by file stem."""
     guard_failures, case_ids, candidates, prompts = {}, {}, [], {}
     for case in cases:
         edit, guard_failure = run_guards(case, memory := build_memory(case))
-        if guard_failure:
+        if guard_failure and not (skip_guards and edit):
             guard_failures[case["id"]] = guard_failure
         else:
             case_ids[edit.key] = case["id"]
@@ -133,11 +133,12 @@ def main():
     parser.add_argument("path", type=Path)
     parser.add_argument("directory", type=Path)
     parser.add_argument("--batch-size", type=int, default=1, help="edits in a request; the same for both actions")
+    parser.add_argument("--skip-guards", action="store_true", help="measure the verification call alone")
     arguments = parser.parse_args()
     cases = json.loads(arguments.path.read_bytes())
     if len({case["id"] for case in cases}) < len(cases) or {case["label"] for case in cases} - {"true", "false"}:
         parser.error('each `id` must be unique, and each `label` "true" or "false"')
-    guard_failures, case_ids, batches = prepare_batches(cases, arguments.batch_size)
+    guard_failures, case_ids, batches = prepare_batches(cases, arguments.batch_size, skip_guards=arguments.skip_guards)
     try:
         if arguments.action == "write":
             write_requests(batches, arguments.directory)
