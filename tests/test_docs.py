@@ -97,6 +97,6 @@ def test_example_notes_and_example_source_appear_in_briefing(user):
 
     briefing = user.run_without_model()
     assert "GB free" in get_section(briefing, "Disk")
-    assert "Signed contract: waiting 8 days" in briefing
+    assert "Signed contract, sent Dec 28: waiting 8 days" in briefing
     assert "Domain rebrand: overdue by 3 days" in briefing
     assert "Send the export sample: due Fri Jan 8" in briefing

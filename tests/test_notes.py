@@ -141,4 +141,4 @@ def test_unreadable_directory_is_reported_and_its_items_are_retained(user):
     briefing = user.run_cli("run", "--no-model", now="2027-01-06T07:00", preexec_fn=drop_root_file_access).stdout
     (user.archive / "Logs").chmod(0o700)
     assert re.search("Could not read .*Logs: Permission denied. Check", get_section(briefing, "Problems"))
-    assert "Send the export sample: due Wed Jan 6, today" in briefing
+    assert "Send the export sample — to finance: due Wed Jan 6, today" in briefing

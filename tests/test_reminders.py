@@ -3,14 +3,16 @@
 import json
 import re
 import subprocess
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
+from support.builders import build_note
 from support.transcripts import build_answer, build_shell_command, build_tool_call
 
-from morning.sources.notes.reminders import resolve_due_date
+from morning.sources.notes.reminders import read_reminders, resolve_due_date
 
 NOTE = "Briefing/Reminders.md"
+UNCHANGED = ""
 
 
 def add_reminder(user, *words, **options):
@@ -24,24 +26,102 @@ def get_due_dates(user, **options):
 
 
 @pytest.mark.parametrize(
-    ("text", "expected_text"),
+    ("text", "expected_title", "expected_date"),
     [
-        ("Call Ana tomorrow at 3pm", "Call Ana at 3pm (due 2027-01-06)"),
-        ("Follow up tomorrow with Ana", "Follow up with Ana (due 2027-01-06)"),
-        ("Tomorrow: pay rent.", "pay rent (due 2027-01-06)"),
-        ("Pay rent on Feb 1", "Pay rent (due 2027-02-01)"),
-        ("Pay rent (by Friday)", "Pay rent (due 2027-01-08)"),
-        ("Review Friday's notes", "Review Friday's notes"),
-        ("Send the notes from Monday", "Send the notes from Monday"),
-        ("Pay rent 📅 2027-02-01", "Pay rent 📅 2027-02-01"),
+        ("Pay rent (by Friday)", "Pay rent", "2026-11-13"),
+        ("By Friday: pay rent.", "pay rent", "2026-11-13"),
+        ("Pay rent by end of week", "Pay rent", "2026-11-13"),
+        ("Pay rent by end of month", "Pay rent", "2026-11-30"),
+        ("Pay rent by the 27th", "Pay rent", "2026-11-27"),
+        ("Pay rent by the 3rd", "Pay rent", "2026-12-03"),
+        ("Pay rent 📅 2027-02-01", "Pay rent", "2027-02-01"),
+        ("Pay rent in 2 months", UNCHANGED, "2027-01-10"),
+        ("Call Ana at 4pm", UNCHANGED, "2026-11-10"),
+        ("Call Ana tomorrow at 3pm", UNCHANGED, "2026-11-11"),
+        ("Call Ana Friday at 4pm", UNCHANGED, "2026-11-13"),
+        ("Call Ana by Friday morning", UNCHANGED, "2026-11-13"),
+        ("Pay by Nov 20 at the bank", UNCHANGED, "2026-11-20"),
+        ("Extend the trial to December 15", UNCHANGED, "2026-12-15"),
+        ("Performance review Jan 12", UNCHANGED, "2027-01-12"),
+        ("Review Jan 20 agenda by Friday", "Review Jan 20 agenda", "2026-11-13"),
+        ("Test the Black Friday banner by Thursday", "Test the Black Friday banner", "2026-11-12"),
+        ("Load test the Black Friday banner", UNCHANGED, None),
+        ("Prepare for Cyber Monday", UNCHANGED, None),
+        ("Meet on the 3rd floor", UNCHANGED, None),
+        ("Water the plants every Monday at 9am", UNCHANGED, None),
+        ("Review Friday's notes", UNCHANGED, None),
+        ("Send the notes from Monday", UNCHANGED, None),
+        ("Call Ana -- about the lease", UNCHANGED, None),
     ],
 )
-def test_due_date_is_made_absolute(text, expected_text):
-    assert resolve_due_date(text, date(2027, 1, 5), None)[0] == expected_text
+def test_added_text_loses_only_its_due_phrase(tmp_path, text, expected_title, expected_date):
+    path, today = tmp_path / "Reminders.md", date(2026, 11, 10)
+    path.write_text(f"- [ ] {resolve_due_date(text, today, None, is_new=True)[0]}")
+    (item,) = read_reminders(build_note(path, today + timedelta(days=30)))
+    assert (item.text, item.due_on and str(item.due_on)) == (expected_title or text, expected_date)
+
+
+def test_unknown_option_is_refused_unless_it_is_text(user):
+    assert "--due" in user.run_cli("add", "Pay rent", "--due", "friday", expected_exit_code=2).stderr
+    assert not (user.home / NOTE).exists()
+    add_reminder(user, "--", "--force", "breaks", "__init__.py")
+    assert get_due_dates(user) == {"--force breaks __init__.py": None}
+
+
+def test_project_is_the_main_checkout_and_can_be_edited(user):
+    job, oss = user.create_repository("job (old)/api"), user.create_repository("oss/api")
+    user.create_commit(oss, "Start")
+    user.run_git(oss, "worktree", "add", user.home / "friday")
+    user.create_repository("friday")
+    item_ids = [add_reminder(user, "Tag it by Friday", cwd=directory) for directory in (job, user.home / "friday", oss)]
+    assert item_ids[0] != item_ids[1] == item_ids[2]
+    add_reminder(user, "Buy milk", cwd=user.home)
+    add_reminder(user, "Buy bread", "--project", "", cwd=job)
+    add_reminder(user, "Fix the logo", "--project", "Friday", cwd=job)
+    assert "only that name" in user.run_cli("add", "--project", "Acme", "Send the invoice").stderr
+    assert "~/code/oss/api" in user.run_cli("add", "Which", "--project", "api", expected_exit_code=2).stderr
+    text = (user.home / NOTE).read_text()
+    assert text.splitlines()[2:] == [
+        "- [ ] Tag it (due 2027-01-08) [project:: ~/code/job %28old%29/api]",
+        "- [ ] Tag it (due 2027-01-08) [project:: ~/code/oss/api]",
+        "- [ ] Buy milk",
+        "- [ ] Buy bread",
+        "- [ ] Fix the logo [project:: ~/code/friday]",
+        "- [ ] Send the invoice [project:: Acme]",
+    ]
+    facts = user.get_facts("notes")
+    assert all(fact["is_reminder"] for fact in facts)
+    assert [fact["id"] for fact in facts if "due_on" in fact] == item_ids[:2]
+
+    item_id = user.get_loop_ids()["Buy milk"]
+    user.write_file(NOTE, text.replace("Buy milk", "Buy milk [project:: ~/code/friday]"))
+    rows = json.loads(user.run_cli("loops", "--project", "friday", "--json").stdout)
+    assert {row["text"]: row["id"] == item_id for row in rows} == {"Buy milk": True, "Fix the logo": False}
+
+
+def test_excluded_project_gets_no_reminder(user):
+    repository = user.create_repository("secret")
+    user.create_commit(repository, "Start")
+    user.run_git(repository, "worktree", "add", user.home / "worktree")
+    add_reminder(user, "Call Zanzibar", cwd=repository)
+    assert get_due_dates(user) == {"Call Zanzibar": None}
+    user.configure(exclude=["~/code/secret"])
+    for options, directory in (([], repository), ([], user.home / "worktree"), (["--project", "secret"], "/")):
+        assert "`exclude`" in user.run_cli("add", "Leak", *options, cwd=directory, expected_exit_code=2).stderr
+    add_reminder(user, "Buy milk")
+    assert "Leak" not in (user.home / NOTE).read_text()
+    assert get_due_dates(user) == {"Buy milk": None}
+
+
+def test_lines_that_share_a_key_are_all_saved(user):
+    add_reminder(user, "Review the Jan 20 agenda by Friday")
+    assert "only in a date" in user.run_cli("add", "Review the Jan 27 agenda by Friday").stderr
+    add_reminder(user, "Review the Jan 20 agenda by Friday", cwd=user.create_repository())
+    assert (user.home / NOTE).read_text().count("agenda") == 3
 
 
 def test_added_id_works_at_once_and_adding_again_reopens_it(user):
-    result = user.run_cli("add", "Send", "the", "--draft", "estimate", "by", "Friday")
+    result = user.run_cli("add", "Send", "the --draft estimate", "by", "Friday")
     item_id = result.stdout.split()[1].rstrip(":")
     assert result.stdout == f"Added {item_id}: Send the --draft estimate (due Fri Jan 8, in 3 days)\n"
     user.run_cli("done", item_id)
@@ -84,11 +164,6 @@ def test_invalid_date_keeps_text_and_warns(user, phrase, message):
     assert (user.home / NOTE).read_text().endswith(f"- [ ] Pay rent by {phrase}\n")
 
 
-def test_due_date_wins_over_date_after_verb(user):
-    output = user.run_cli("add", "Review Jan 20 agenda by Friday").stdout
-    assert re.search(r": Review .*agenda \(due Fri Jan 8,", output)
-
-
 def test_add_refuses_file_that_would_hide_the_line(user):
     path = user.write_file(NOTE, "```\ncode\n")
     assert "nothing was added" in user.run_cli("add", "Pay rent", expected_exit_code=2).stderr
@@ -98,7 +173,7 @@ def test_add_refuses_file_that_would_hide_the_line(user):
 def test_typed_dates_do_not_drift_through_edits_and_eviction(user):
     text = "- [ ] Send the estimate by Friday\ncall Ana tomorrow\n* Buy milk\n  - the oat one\n"
     path = user.write_file(NOTE, text)
-    expected = {"Send the estimate": "2027-01-08", "call Ana": "2027-01-06", "Buy milk": None}
+    expected = {"Send the estimate": "2027-01-08", "call Ana tomorrow": "2027-01-06", "Buy milk": None}
     assert get_due_dates(user) == expected
     path.rename(path.with_name(".Reminders.md.icloud"))
     assert get_due_dates(user, now="2027-01-09T07:00") == expected
@@ -106,7 +181,7 @@ def test_typed_dates_do_not_drift_through_edits_and_eviction(user):
     user.write_file(NOTE, "Book flights by Friday\nPack tomorrow\n" + text, at="2027-01-10T22:00")
     assert get_due_dates(user, now="2027-01-11T07:00") == expected | {
         "Book flights": "2027-01-15",
-        "Pack": "2027-01-11",
+        "Pack tomorrow": "2027-01-11",
     }
 
 
@@ -137,7 +212,7 @@ def test_installed_skill_command_leaves_one_loop_after_listing_mid_turn(user):
     environment = user.env | {"REFERENCE_TIME": "2027-01-05T07:00"}
     output = subprocess.check_output(["sh", "-c", command], env=environment, text=True)
     user.write_session([*records, *build_shell_command(command, output), build_answer("Added.")], **options)
-    assert get_due_dates(user) == {"Pay Ana's $5 invoice": "2027-01-06"}
+    assert get_due_dates(user) == {"Pay Ana's $5 invoice tomorrow": "2027-01-06"}
 
 
 def test_failed_add_leaves_reminder_to_session_rules(user):

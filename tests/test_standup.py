@@ -46,7 +46,7 @@ Next
 
 Blocked
 - api: Pull request acme/api#7: waiting 3 days (fx-rounding)
-- Security review from Kim: waiting 6 days
+- Security review from Kim, sent 2027-01-05: waiting 6 days
 """
 
 

@@ -44,9 +44,9 @@ def list_loops(user, *arguments, **options):
         ("[!] #task Pay 🔼 🔁 every 2 weeks on Monday ➕ 2026-11-01 🗓️ 2026-11-20 🆔 a1 ⛔ b2,c3 ^x-1", "Pay|11-20"),
         ("[ ] Pay 🔁 every week 📅 2026-11-20 🏁 delete", "Pay|11-20"),
         ("[ ] Pay 📅 2026-11-20 ❌ 2026-11-09", None),
-        ("[ ] Add the cache (decided 2026-11-07)", "Add the cache"),
+        ("[ ] Add the cache (decided 2026-11-07)", "Add the cache (decided 2026-11-07)"),
         ("[ ] Get the draft finished by Nov 20", "Get the draft finished|11-20"),
-        ("[ ] Call the bank, not before Nov 20", "Call the bank|||11-20"),
+        ("[ ] Call the bank, not before Nov 20", "Call the bank, not before Nov 20|||11-20"),
         ("[ ] Read the minutes of 2026-11-02", "Read the minutes of 2026-11-02"),
         ("[ ] Summarise [[2026-11-02]]", "Summarise 2026-11-02"),
         ("[ ] Plan the Nov 30 launch ⏳ 2026-11-12", "Plan the Nov 30 launch||11-12"),
@@ -58,7 +58,21 @@ def list_loops(user, *arguments, **options):
         ("CANCELED Renew\n  DEADLINE: <2026-11-12 Thu>", None),
         ("Renew @due(2026-11-12 17:00) @estimate(1h)", "Renew|11-12"),
         ("[ ] Steuer bis 12.11.", "Steuer|11-12"),
-        ("[ ] Steuer 01.12.2026", "Steuer|12-01"),
+        ("[ ] Steuer 01.12.2026", "Steuer 01.12.2026|12-01"),
+        ("Performance review Jan 12", "Performance review Jan 12|01-12"),
+        ("Performance review by Jan 12", "Performance review|01-12"),
+        ("Tax deadline Nov 20", "Tax deadline Nov 20|11-20"),
+        ("Rent is due Nov 20", "Rent is due Nov 20|11-20"),
+        ("Submit (due 2026-11-20 17:00)", "Submit (due 2026-11-20 17:00)|11-20"),
+        ("Submit (due Nov 20, ask Ana) online", "Submit (ask Ana) online|11-20"),
+        ("Draft by Nov 20, final by Nov 27", "Draft, final by Nov 27|11-20"),
+        ("Ship by Nov 20 -- demo Dec 5", "Ship -- demo Dec 5|11-20"),
+        (".env cleanup — ask Ana", ".env cleanup — ask Ana"),
+        ("Pay rent Nov 6", "Pay rent Nov 6|11-06"),
+        ("Pay rent (Nov 6)", "Pay rent (Nov 6)|11-06"),
+        ("[ ] Status route, not there yet (checked 2026-11-06)", "Status route, not there yet (checked 2026-11-06)"),
+        ("Fix the flaky test (last seen Nov 6)", "Fix the flaky test (last seen Nov 6)"),
+        ("Fix the link, verified 2026-11-10", "Fix the link, verified 2026-11-10"),
         ("[ ] Cut the rate by 2.5.", "Cut the rate by 2.5"),
         ("[ ] Upgrade to 3.12.", "Upgrade to 3.12"),
         ("YYYY-MM-DD: [what]", None),
@@ -87,6 +101,26 @@ def test_line_has_expected_text_and_date_roles(line, expected):
 def test_done_heading_closes_items_in_included_note(heading, is_open):
     note = build_note(f"---\n\nkanban-plugin: board\n\n---\n\n{heading}\n- [ ] Pay @{{2026-11-08}}\n")
     assert summarize_open_items(read_dated_tasks(note)) == ["Pay|11-08"] * is_open
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_open"),
+    [("Closed beta", True), ("Complete the migration", True), ("Closed", False), ("Completed for Acme", False)],
+)
+def test_heading_that_only_starts_like_done_closes_nothing_in_terrain(heading, is_open):
+    facts = list(read_priorities_note(build_note(f"## Now\n### {heading}\n- Invite users\n")))
+    assert [fact.is_checked for fact in facts] == [not is_open]
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ("## 2026-11-02: Move the launch to Dec 5\nStatus: open", "Move the launch to Dec 5"),
+        ("- Add a status page, revisit by Jan 2", "Add a status page|01-02"),
+    ],
+)
+def test_decision_title_loses_only_its_fields(entry, expected):
+    assert summarize_open_items(read_decision_log(build_note(f"# Decisions\n{entry}\n"))) == [expected]
 
 
 def test_todo_txt_creation_date_is_not_deadline():
@@ -136,7 +170,7 @@ def test_configured_headings_have_roles_and_unreadable_deadline_is_reported(user
     )
     assert "Terrain.md:4: this deadline has no readable date" in get_section(user.run_without_model(), "Problems")
     due_dates = {text: row["due"] for text, row in list_loops(user).items()}
-    assert due_dates == {"Anrufen": None, "Steuer, Ende Mai": None, "Miete": "2027-01-08"}
+    assert due_dates == {"Anrufen": None, "Steuer, Ende Mai": None, "08.01. Miete": "2027-01-08"}
 
 
 def test_report_title_is_focus_and_open_loops_are_items(user):

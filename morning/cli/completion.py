@@ -80,7 +80,7 @@ def _list_candidates(command: Any, words: list[str], prefix: str) -> dict[str, s
     if command.name in _MULTIPLE_ID_COMMANDS or (command.name in _SINGLE_ID_COMMANDS and not words):
         facts = list_stored_loops(load_config(), get_current_time(), is_open=command.name != "reopen")
         return {fact.id: fact.text for fact in facts if fact.id not in words}
-    if command.name == "loops" and words[-1:] == ["--project"]:
+    if command.name in ("loops", "add") and words[-1:] == ["--project"]:
         facts = list_stored_loops(load_config(), get_current_time(), is_open=True)
         return {fact.project.name: "" for fact in facts if fact.project.name}
     if (command.name, len(words)) in (("show", 0), ("snooze", 1)):

@@ -128,15 +128,24 @@ def _describe_empty_project(context: BriefingContext, project: str) -> str:
     return f'Nothing is open in "{project}".' + (f" Projects with open loops: {', '.join(names)}." if names else "")
 
 
-# Unquoted words may look like options, as in `morning add Document the --force flag`.
-@app.command("add", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
-def add_loop(words: Annotated[list[str], typer.Argument(metavar="TEXT...", show_default=False)]) -> None:
-    """Add a reminder, such as "Send the estimate by Friday"."""
+@app.command("add")
+def add_loop(
+    words: Annotated[list[str], typer.Argument(metavar="TEXT...", show_default=False)],
+    project: Annotated[
+        str | None,
+        typer.Option("--project", metavar="NAME", help="A name or path. The default is this directory's repository."),
+    ] = None,
+) -> None:
+    """Add a reminder, such as "Send the estimate by Friday".
+
+    Quote TEXT if a word in it starts with a dash, and put -- before it if the first word does.
+    """
     now = get_current_time()
-    reminder = add_reminder(load_config(), now, " ".join(words))
+    reminder = add_reminder(load_config(), now, " ".join(words), project)
     fact = reminder.fact
-    timing = f"due {format_due_date(fact.due_on, now.date())}" if fact.due_on else "no date"
-    output.print_line(f"Added {fact.id}: {'; '.join(filter(None, (fact.text, fact.detail)))} ({timing})")
+    labels = [f"due {format_due_date(fact.due_on, now.date())}" if fact.due_on else "no date"]
+    labels += [f"project {fact.project.name}"] if fact.project.name else []
+    output.print_line(f"Added {fact.id}: {fact.text} ({'; '.join(labels)})")
     for warning in reminder.warnings:
         output.print_status(warning)
 

@@ -1,4 +1,7 @@
-"""Finds dates in typed text."""
+"""Finds dates in typed text.
+
+A note's keys omit each date with its cue word, so a change to `_DATE` or `_ROLE_CUE` changes stored loop ids.
+"""
 
 import re
 from contextlib import suppress
@@ -57,6 +60,12 @@ _ROLES: tuple[DateRole, ...] = ("due", "scheduled", "start", "created")
 _PLANNED_COMPLETION = re.compile(r"(?i)(?<=\s)by[\s:]*$")
 _UNAMBIGUOUS_DUE_CUES = ("due", "deadline", "bis", "fällig", "frist")  # "By" and "until" also precede versions.
 _PADDED_DAY_AND_MONTH = re.compile(r"\d\d\.\d\d\.")
+# Other cues, such as "review" and "expires", are also words of the sentence. So is "due" in "Rent is due".
+_DUE_CUE = re.compile(r"(?i)(?P<verb>\b(?:is|are|was) )?(?:(?:\b(?:due|by|bis|fällig)\b|[📅📆🗓])[\s:=]*)+")
+_TIME_OF_DAY = re.compile(r"(?i)\d:\d\d|morning|afternoon|evening|night|early|first thing")
+_STAMP_START = re.compile(r"(?:^|[(\[–—:]| --?) ?$")
+_PHRASE_END = re.compile(r" ?(?:$|[()\[\],.:;!?–—]|--? )")
+_SEPARATORS = " -–—:;,"
 MAX_CUE_LENGTH = 30
 _MONTH_COUNT = 12
 _FULL_YEAR_LENGTH = 4
@@ -181,3 +190,29 @@ def remove_dates(text: str, date_matches: list[DateMatch]) -> str:
     starts = [0, *(match.end for match in date_matches)]
     ends = [*(match.start for match in date_matches), len(text)]
     return " ".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+
+
+def is_date_stamp(text: str, match: DateMatch) -> bool:
+    """Return whether punctuation separates `match` from the rest of `text`, as in "2027-01-08: VAT return"."""
+    return bool(_STAMP_START.search(text, 0, match.start) and _PHRASE_END.match(text, match.end))
+
+
+def remove_due_phrase(text: str, match: DateMatch) -> str:
+    """Remove `match` from `text` if it is only "due" or "by" and a day, and ends a clause."""
+    cue = next((cue for cue in _DUE_CUE.finditer(text, 0, match.end) if cue.end() > match.start), None)
+    if not cue or cue["verb"] or _TIME_OF_DAY.search(text, match.start, match.end):
+        return text
+    return remove_phrase(text, cue.start(), match.end) if _PHRASE_END.match(text, match.end) else text
+
+
+def remove_phrase(text: str, start: int, end: int) -> str:
+    """Return `text` without `text[start:end]` and the punctuation that set it apart, unless no word would remain."""
+    before, after = text[:start].rstrip(_SEPARATORS), text[end:].lstrip(" ")
+    if before.endswith(("(", "[")) and after.startswith((")", "]")):
+        before, after = before[:-1].rstrip(_SEPARATORS), after[1:]
+        after = after if before else after.lstrip(_SEPARATORS)
+    elif not before or before.endswith(("(", "[")):
+        after = after.lstrip(_SEPARATORS)
+    else:
+        after = text[end:]
+    return before + after if re.search(r"[^\W_]", before + after) else text

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from morning.core.config import Config
 from morning.core.errors import READ_ERRORS, MorningError, UsageError, wrap_error
-from morning.core.exclusion import is_path_excluded
+from morning.core.exclusion import is_path_excluded, is_project_excluded
 from morning.core.facts import OpenItemFact
 from morning.core.models import SourceRequest, SourceResult
 from morning.core.paths import abbreviate_home
@@ -20,10 +20,12 @@ from morning.core.window import compute_next_window
 from morning.items.overrides import is_done, is_done_or_snoozed
 from morning.items.tracking import track_open_items
 from morning.pipeline.checkboxes import import_checked_items
+from morning.pipeline.current_project import require_included_directory, resolve_project_option
 from morning.pipeline.item_commands import update_closed_ids
 from morning.sources.notes.discovery import find_file_ignoring_case
 from morning.sources.notes.items import NoteItem
 from morning.sources.notes.parse_context import Note
+from morning.sources.notes.project_field import format_project_field, parse_project_field
 from morning.sources.notes.reminders import REMINDERS_TITLE, get_line_number, read_reminders, resolve_due_date
 from morning.sources.notes.unavailable import has_placeholder
 from morning.storage.database import open_database
@@ -35,7 +37,7 @@ from morning.system.files import append_text, read_text
 _MAX_LINE_LENGTH = 1000
 _LINE_END = re.compile(r"\r\n?|\n")
 # The positions at which a backslash keeps text from being read as emphasis, a comment, a strikethrough or "(done)".
-_ESCAPE_POSITION = re.compile(r"(?i)(?=\*|~~)|(?<=~)(?=~)|(?<=%)(?=%)|(?<=<)(?=!--|/s>|/del>)|(?<=\(done)(?=\))")
+_ESCAPE_POSITION = re.compile(r"(?i)(?=\*|~~|\b_)|(?<=~)(?=~)|(?<=%)(?=%)|(?<=<)(?=!--|/s>|/del>)|(?<=\(done)(?=\))")
 
 
 @dataclass(frozen=True)
@@ -44,20 +46,25 @@ class AddedReminder:
     warnings: list[str]
 
 
-def add_reminder(config: Config, now: datetime, text: str) -> AddedReminder:
+def add_reminder(config: Config, now: datetime, text: str, project_name: str | None) -> AddedReminder:
     """Add `text` as an open reminder. A line that the note already has unchecked is reopened, and not repeated."""
+    working_directory = require_included_directory(config, "nothing was added")
+    window = compute_next_window(None, now)
+    request = SourceRequest(config=config, now=now, window=window, history_start=window.start)
     line = _format_line(text, now.date(), config)
+    if project := resolve_project_option(request, project_name, working_directory):
+        line += f" {sanitize_line(format_project_field(project))}"
+    if is_project_excluded(config, parse_project_field(line)):
+        raise UsageError("That project is under `exclude`, so nothing was added.")
     with open_database("write", config) as database:
         import_checked_items(config, database, now.date())  # First, or an old checked box would close it later.
         with begin_transaction(database):  # Its write lock also serialises concurrent appends.
             path, old_text = _read_note_text(config)
-            window = compute_next_window(None, now)
-            dates = get_reminder_dates(database)
-            request = SourceRequest(
-                config=config, now=now, window=window, history_start=window.start, reminder_dates=dates
-            )
+            request = replace(request, reminder_dates=get_reminder_dates(database))
             note, items, added = _parse_with_line(Note(path, request, old_text), line)
             warnings = [problem.text for problem in note.problems if f":{get_line_number(added)}: " in problem.message]
+            if added.project.name and not added.project.directory:
+                warnings.append(f'No known repository is named "{added.project.name}", so only that name was saved.')
             if not old_text.strip() and note.scope in get_item_scopes(database, "notes"):
                 warnings.append(f"{abbreviate_home(path)} was missing or empty, so its earlier loops are now closed.")
             if duplicate := next((item for item in items if item is not added and _is_duplicate(item, added)), None):
@@ -66,6 +73,8 @@ def add_reminder(config: Config, now: datetime, text: str) -> AddedReminder:
             else:
                 append_text(path, note.text.removeprefix(old_text))
             fact = _store_items(database, note, items, added)
+            if fact.text != sanitize_record(added).text:
+                warnings.append(f'"{added.text}" is saved, but differs from that loop only in a date, so they are one.')
             _reopen_item(database, fact, now.date())
     update_closed_ids({fact.id}, is_closed=False)
     return AddedReminder(fact, warnings)
@@ -79,7 +88,7 @@ def _format_line(text: str, today: date, config: Config) -> str:
     text = _ESCAPE_POSITION.sub(r"\\", sanitize_line(text))
     if len(text) > _MAX_LINE_LENGTH:
         raise UsageError(f"TEXT has {len(text):,} characters, and the limit is {_MAX_LINE_LENGTH:,}.", "Shorten it.")
-    return f"- [ ] {resolve_due_date(text, today, config.notes.date_order)[0]}"
+    return f"- [ ] {resolve_due_date(text, today, config.notes.date_order, is_new=True)[0]}"
 
 
 def _read_note_text(config: Config) -> tuple[Path, str]:
@@ -121,20 +130,24 @@ def _parse_with_line(old: Note, line: str) -> tuple[Note, list[NoteItem], NoteIt
 
 
 def _is_duplicate(item: NoteItem, added: NoteItem) -> bool:
-    return (item.key, item.due_on) == (added.key, added.due_on) and not (item.is_checked or item.parent_titles)
+    first, second = ((fact.key, fact.due_on, fact.project, tokenize_text(fact.text)) for fact in (item, added))
+    return first == second and not (item.is_checked or item.parent_titles)
 
 
 def _store_items(database: Database, note: Note, items: list[NoteItem], added: NoteItem) -> OpenItemFact:
     """Store the `items` of `note` as the notes source would. Return `added` with the key that tracking assigned."""
+    included_items = [item for item in items if not is_project_excluded(note.request.config, item.project)]
     result = SourceResult(
-        facts=[sanitize_record(replace(item, source="notes")) for item in items],
+        facts=[sanitize_record(replace(item, source="notes")) for item in included_items],
         skipped_scopes=[scope for scope in get_item_scopes(database, "notes") if scope != note.scope],
     )
     track_open_items(database, {"notes": result}, note.today)
     save_reminder_dates(database, note.reminder_dates or {})
-    location = sanitize_record(added).location
-    facts = (old.fact for old in get_occurrences(database, "notes") if not old.removed_on)
-    return next(fact for fact in facts if fact.location == location)
+    added = sanitize_record(added)
+    facts = [old.fact for old in get_occurrences(database, "notes") if not (old.removed_on or old.fact.is_checked)]
+    # Of the lines that share a key and a due date, tracking stores only one.
+    equal_facts = (fact for fact in facts if (fact.get_text_key(), fact.due_on) == (added.key, added.due_on))
+    return min(equal_facts, key=lambda fact: (fact.location != added.location, fact.scope != added.scope))
 
 
 def _reopen_item(database: Database, fact: OpenItemFact, today: date) -> None:

@@ -7,26 +7,16 @@ from pathlib import Path
 from morning.core.config import Config
 from morning.core.errors import UsageError
 from morning.core.redaction import redact_secrets
-from morning.sources.sessions.main_checkouts import is_directory_excluded
+from morning.pipeline.current_project import require_included_directory
 from morning.system.files import create_file
 
 
 def save_session_report(config: Config, today: date, text: str) -> Path:
     if not config.notes.reports:
         raise UsageError("Session reports are turned off.", "Set notes.reports to a directory.")
-    if is_directory_excluded(config, _get_working_directory()):
-        raise UsageError("This directory is under `exclude`, so no report was saved.")
+    require_included_directory(config, "no report was saved")
     if not text.strip():
         raise UsageError("Give the report on stdin, as Markdown.")
     names = (f"{today}-Session-Report{f'-{number}' if number > 1 else ''}.md" for number in count(1))
     paths = (config.resolve_path(config.notes.reports) / name for name in names)
     return next(path for path in paths if create_file(path, redact_secrets(text)))
-
-
-def _get_working_directory() -> str:
-    try:
-        return str(Path.cwd())
-    except FileNotFoundError as error:  # A removed worktree, whose project cannot be compared with `exclude`.
-        raise UsageError(
-            "This directory no longer exists, so no report was saved.", "Change to the project."
-        ) from error

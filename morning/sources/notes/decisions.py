@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from morning.core.dates import DateMatch, remove_dates
+from morning.core.dates import DateMatch, is_date_stamp, remove_dates, remove_phrase
 from morning.core.facts import Decision
 from morning.core.text import compute_key, tokenize_text
 from morning.sources.notes.former_keys import compute_former_key
@@ -45,6 +45,7 @@ class _Entry:
     title: str
     fields: list[str]  # Lines such as "Status: open".
     headings: Sequence[str] = ()  # Those above it, without the log's title.
+    full_title: str = ""  # Set if `title`, which determines the key, is cut short.
     status: str = ""  # From front matter. It takes precedence over `fields`.
 
 
@@ -114,7 +115,8 @@ def _parse_section(section: Section, title: str) -> list[_Entry]:
             entries.append(_parse_table_row(row))
         elif is_entry_list and row.is_list_item and not _FIELD_NAME.match(lines[0]):
             row_title = re.split(r"(?i)\b(?:revisit|status)", lines[0])[0]
-            entries.append(_Entry(row.line, row_title, [lines[0].removeprefix(row_title), *lines[1:]]))
+            fields = [lines[0].removeprefix(row_title), *lines[1:]]
+            entries.append(_Entry(row.line, row_title, fields, full_title=_STATUS_FIELD.sub("", lines[0])))
         else:
             heading_entry.fields += lines
     return entries
@@ -167,7 +169,7 @@ def _build_decision(note: Note, entry: _Entry) -> Decision | None:
     return Decision(
         key=key,
         former_text_key=former_key if former_key != key else "",
-        text=title,
+        text=_format_title(note, entry.full_title or entry.title),
         is_untrusted=False,
         location=note.get_location(entry.line),
         scope=note.scope,
@@ -177,6 +179,16 @@ def _build_decision(note: Note, entry: _Entry) -> Decision | None:
         created_on=decided_on,
         is_checked=is_closed,
     )
+
+
+def _format_title(note: Note, title: str) -> str:
+    """Return `title` without its date stamp and its revisit date."""
+    for match in reversed(note.find_dates(title, "created")):
+        if title[match.start : match.end].lower().startswith("revisit") or (
+            not match.role and is_date_stamp(title, match)
+        ):
+            title = remove_phrase(title, match.start, match.end)
+    return title.rstrip(" -–—:,.(")
 
 
 def _find_revisit_dates(note: Note, fields: list[str], decided_on: date | None) -> Iterator[DateMatch]:

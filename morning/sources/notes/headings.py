@@ -14,9 +14,17 @@ from morning.sources.notes.parse_context import Note
 
 type HeadingRoles = Sequence[tuple[str, str]]  # Each pattern with its role.
 
-_TASK_LIST_DONE_HEADING = (r"(recently )?(done|completed?|archived?|finished|closed)\b", "done")
+# A heading can be any topic, and "Complete the migration", "Closed beta" or "Done when" must close nothing.
+_DONE_HEADING = re.compile(
+    r"(?:recently )?(?:done|completed?|archived?|finished|closed|cancell?ed)"
+    r"(?: (?:tasks?|items?|cards?|to ?dos?|work|projects|decisions|today|yesterday|this|last|week|month|year|sprint"
+    rf"|in|on|of|and|archived?|done|q?[\d.]+|{MONTH_PATTERN}|{WEEKDAY_PATTERN}))*"
+)
+# In a note that is only a task list, any words may follow these, as in "Completed for Acme".
+_TASK_LIST_DONE_HEADING = (r"(recently )?(done(?! when)|completed|archived)\b", "done")
 TASK_HEADING_ROLES = (
     _TASK_LIST_DONE_HEADING,
+    (f"{_DONE_HEADING.pattern}$", "done"),
     (r"waiting|awaiting|blocked|delegated", "waiting"),
     (r"(\w+ )?decisions?\b|to decide", "decisions"),
     (r"(\w+ )?(deadlines?|due dates?)\b|due\b|key dates", "deadlines"),
@@ -25,12 +33,6 @@ TASK_HEADING_ROLES = (
     (r"(right )?now\b|this week|in progress|doing|(top )?priorit|(current )?focus", "now"),
     (r"(up )?next\b|tomorrow|to ?dos?\b|tasks\b|soon", "next"),
     (r"later|someday|inbox|backlog|ideas|parked|parking", "later"),
-)
-# Outside a task list, a heading can be any topic, and "Complete the migration" or "Done when" must close nothing.
-_DONE_HEADING = re.compile(
-    r"(?:recently )?(?:done|completed?|archived?|finished|closed|cancell?ed)"
-    r"(?: (?:tasks?|items?|cards?|to ?dos?|work|projects|decisions|today|yesterday|this|last|week|month|year|sprint"
-    rf"|in|on|of|and|archived?|done|q?[\d.]+|{MONTH_PATTERN}|{WEEKDAY_PATTERN}))*"
 )
 
 

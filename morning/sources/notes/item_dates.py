@@ -17,13 +17,14 @@ DEFAULT_DATE_ROLES: frozendict[type[NoteItem], DateRole] = frozendict({Deadline:
 # After these words, a date says what the item is about.
 _TOPIC_CUE = re.compile(r"(?i)\b(?:of|about|re|after|start(?:s|ing)?|begins?|dated)(?: on| the)?:? *$")
 _PAST_TOPIC_CUE = re.compile(r"(?i)\b(?:for|to|in|and|at|than|between) *$")
+_PAST_EVENT = re.compile(r"(?i)\w{3}ed(?: on)?:?$")  # "Checked 2026-11-06".
+_OPEN_REMARK = re.compile(r"[(\[][^()\[\]]+$")  # "(last seen 2026-11-06)" dates the remark, not the task.
 _QUOTED_SPAN = re.compile(r"\[\[([^\[\]]*)\]\]|\[([^\[\]]*)\]\([^()]*\)|(`[^`]*`)")
 
 
 @dataclass
 class ItemDates:
-    text_matches: list[DateMatch]  # Every date in the item's own text.
-    title_matches: list[DateMatch]  # Those that have a role, and so leave the title.
+    text_matches: list[DateMatch]  # The dates in the item's own text.
     matches: list[DateMatch]  # Those with a role, from markers, text and details, in order of precedence.
 
     def get_date(self, role: DateRole) -> date | None:
@@ -53,7 +54,7 @@ def read_item_dates(
     written += [replace(match, role=default_role) for match in detail_matches if default_role and not match.role]
     if item_type is not Task:  # "Exam scheduled Jan 8" under Deadlines is not a plan to work on it.
         written = [replace(match, role="due") if match.role == "scheduled" else match for match in written]
-    return ItemDates(text_matches, [match for match in (*cued, *inferred) if match.date], [*marked, *written])
+    return ItemDates(text_matches, [*marked, *written])
 
 
 def _parse_marker_date(note: Note, role: DateRole, value: str) -> DateMatch:
@@ -75,10 +76,13 @@ def _infer_role(note: Note, match: DateMatch, markdown: str, text: str, item_typ
     # A link to a future daily note plans the item for that day. Any other link or code span only names something.
     if _TOPIC_CUE.search(before) or (spans and not (is_upcoming and date_text in spans)):
         return ""
+    if match.date and match.date <= note.today and item_type is Task and _PAST_EVENT.search(before):
+        return ""
     if is_upcoming:
         return "due"
     if item_type is Decision:
         return "created"
     # In "Review the Dec 12 notes", the past date is only part of the title.
-    is_set_apart = not before or not tokenize_text(after) or before[-1] in "(-–—"
+    ends_task = not tokenize_text(after) and not _OPEN_REMARK.search(before)
+    is_set_apart = not before or ends_task or before[-1] in "(-–—"
     return "due" if is_set_apart and not _PAST_TOPIC_CUE.search(before) else ""

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
-from morning.core.dates import DateMatch, remove_dates
+from morning.core.dates import DateMatch, is_date_stamp, remove_dates, remove_due_phrase, remove_phrase
 from morning.core.facts import Deadline, Priority, Task, WaitingItem
-from morning.core.text import collapse_whitespace, compute_key, tokenize_text
+from morning.core.text import compute_key, tokenize_text
 from morning.sources.notes.former_keys import compute_former_key
 from morning.sources.notes.headings import is_under_done_heading
 from morning.sources.notes.item_dates import DEFAULT_DATE_ROLES, ItemDates, read_item_dates
 from morning.sources.notes.item_dates import NoteItem as NoteItem
-from morning.sources.notes.markers import Markers
+from morning.sources.notes.markers import Markers, remove_markers
 from morning.sources.notes.outline import Row, is_placeholder, strip_markup
 from morning.sources.notes.parent_titles import list_parent_titles
 from morning.sources.notes.parse_context import Note
@@ -21,7 +21,7 @@ CLOSED_STATUS = re.compile(
     r"\W*(?:done|closed|completed?|resolved|superseded|cancell?ed|dropped|received|reversed|rejected|obsolete)\b",
     re.IGNORECASE,
 )
-_SEPARATOR_CHARACTERS = " -–—:;,.|@"
+_EDGE_PUNCTUATION = re.compile(r"^[-–—:;,|]+ |(?: [-–—|]++)?[ :;,.]*+$")  # Such as a removed marker leaves.
 _MAX_DETAIL_COUNT = 20
 _NON_DETAIL_COLUMNS = frozenset({"#", "status", "state", "done"})
 _NON_TITLE_COLUMNS = _NON_DETAIL_COLUMNS | {"id", "priority", "who", "owner"}
@@ -56,7 +56,7 @@ def extract_items(note: Note, row: Row, template: ItemTemplate) -> Iterator[Note
         if _is_separate_item(note, child, row):
             nested_rows.append(child)
         else:
-            details.append(child.text)
+            details.append(child.full_text or child.text)
     markdown = _join_cells(note, row) if row.cells else row.text
     markers = deepcopy(row.markers) if row.markers else Markers()
     content = markers.consume_text(markdown)
@@ -117,18 +117,23 @@ def _join_cells(note: Note, row: Row) -> str:
 
 
 def _build_item(note: Note, parsed: _ParsedRow, template: ItemTemplate) -> NoteItem:
-    row, markers, text = parsed.row, parsed.markers, strip_markup(parsed.content)
+    row, markers = parsed.row, parsed.markers
+    markdown = remove_markers(row.full_text) if row.full_text else parsed.content
+    text = strip_markup(markdown)
     item_type = WaitingItem if markers.is_waiting and template.item_type is Task else template.item_type
-    dates = read_item_dates(note, parsed.content, text, parsed.details, markers, item_type)
+    dates = read_item_dates(note, markdown, text, parsed.details, markers, item_type)
     if not markers.is_closed:
         note.report_invalid_dates(row.line, _list_date_errors(row, dates, item_type))
-    title, detail = _split_title(parsed.content, text, dates.title_matches)
-    key = compute_key("loop", *tokenize_text(remove_dates(text, dates.text_matches)))
+    title, detail = _remove_due_date(text, dates, item_type), ""
+    # A detail is not displayed, so it takes no part of a reminder or of a line with a second date.
+    if row.cells or not (row.full_text or len(dates.text_matches) + len(markers.dates) > 1):
+        title, detail = _split_title(markdown, title)
+    key = _compute_text_key(note, strip_markup(parsed.content), item_type)
     former_key = compute_former_key(note, strip_markup(parsed.source), DEFAULT_DATE_ROLES.get(template.item_type, ""))
     return item_type(
         key=key,
         former_text_key=former_key if former_key != key else "",
-        text=title,
+        text=_EDGE_PUNCTUATION.sub("", title) or title,
         is_untrusted=False,
         location=note.get_location(row.line),
         scope=note.scope,
@@ -162,21 +167,27 @@ def _get_priority(row: Row, markers: Markers, section_priority: Priority) -> Pri
     return section_priority if own_priority is None or section_priority == Priority.TODAY else own_priority
 
 
-def _split_title(markdown: str, text: str, date_matches: list[DateMatch]) -> tuple[str, str]:
-    """Split `text` into a title and a detail, without `date_matches`: the briefing formats dates itself."""
-    date_matches = sorted(date_matches, key=lambda match: match.start)
-    if not _has_words_besides_dates(text, date_matches):
-        return text, ""
-    for match in reversed(date_matches):  # NUL marks the position of each removed date.
-        text = f"{text[: match.start]}\0{text[match.end :]}"
-    text = re.sub(r"[(\[]([^()\[\]\0]*\0[^()\[\]]*)[)\]]", r" -- \1 -- ", text)
-    text = re.sub(r"(?: (?:on|at|is))? ?\0(?=\s*(?:$|[-–—:;,.]))", " -- ", text).replace("\0", "")
-    segments = [
-        collapse_whitespace(segment).strip(_SEPARATOR_CHARACTERS)
-        for segment in re.split(r"\s(?:--|[—–])(?=\s|$)", text)
-    ]
-    title, *details = [segment for segment in segments if tokenize_text(segment)] or [text]
+def _compute_text_key(note: Note, text: str, item_type: type[NoteItem]) -> str:
+    """Hash the words of `text` other than its dates and their cue words, so that a new date keeps the loop's id."""
+    date_matches = note.find_dates(text, DEFAULT_DATE_ROLES.get(item_type, ""))
+    return compute_key("loop", *tokenize_text(remove_dates(text, date_matches)))
+
+
+def _remove_due_date(text: str, dates: ItemDates, item_type: type[NoteItem]) -> str:
+    """Return `text` without the phrase that only states the item's due date, which the briefing formats itself."""
+    for match in reversed(dates.text_matches):
+        if match.date and match.date == dates.get_date("due"):
+            if match.role == "due":
+                return remove_due_phrase(text, match)
+            if item_type is Deadline and not match.role and is_date_stamp(text, match):
+                return remove_phrase(text, match.start, match.end)
+    return text
+
+
+def _split_title(markdown: str, text: str) -> tuple[str, str]:
+    """Split `text` into a title and a detail, at " -- " or after the bold words that open `markdown`."""
+    title, *details = text.split(" -- ")
     bold_match = re.match(r"\*\*([^*]+)\*\*:? (?=[A-Z(])", markdown)
     if bold_match and title.startswith(prefix := strip_markup(bold_match[1])) and len(title) > len(prefix):
-        title, details = prefix.rstrip(":"), [title[len(prefix) :].strip(_SEPARATOR_CHARACTERS), *details]
+        title, details = prefix, [title[len(prefix) :].lstrip(": "), *details]
     return title, "; ".join(details)

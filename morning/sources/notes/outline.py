@@ -72,6 +72,8 @@ class Row:
     parent: Row | None = field(default=None, repr=False, compare=False)
     is_in_progress: bool = False
     markers: Markers | None = None  # Those that its reader has already removed from `text`.
+    # Set by a reader that has cut words from `text`. Keys and nesting follow `text`; the title and dates follow this.
+    full_text: str = ""
 
 
 @dataclass
@@ -128,7 +130,7 @@ def strip_markup(text: str) -> str:
     text = re.sub(r"!?\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]|!?\[([^\[\]]*)\]\([^()]*\)", r"\1\2", text)
     text = re.sub(r"(?<![\w\\])(\*{1,3}|_{1,3})(?=\S)([^*]{1,300}?)(?<=\S)\1(?!\w)", r"\2", text).replace("**", "")
     text = re.sub(r"(?<!\S)==(?=\S)([^=]{1,300})(?<=\S)==(?!\w)", r"\1", text)
-    return collapse_whitespace(re.sub(r"\\(?=[^\w\s])|<br ?/?>", lambda match: "" if match[0] == "\\" else " ", text))
+    return collapse_whitespace(re.sub(r"\\(?=[^\w\s]|_)|<br ?/?>", lambda match: "" if match[0] == "\\" else " ", text))
 
 
 def classify_headings[T](headings: list[str], roles: Sequence[tuple[str, T]]) -> tuple[T | None, str]:

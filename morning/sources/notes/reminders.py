@@ -9,10 +9,10 @@ from typing import override
 from msgspec.structs import replace
 
 from morning.core.config import DateOrder
-from morning.core.dates import DateMatch, DateRole
+from morning.core.dates import DateMatch, DateRole, find_dates, remove_dates, remove_due_phrase
 from morning.core.fact_locations import FileLocation
 from morning.core.facts import Priority
-from morning.core.relative_dates import find_due_date
+from morning.core.relative_dates import find_due_date, find_implied_due_date, list_due_date_candidates
 from morning.core.text import collapse_whitespace, compute_key, tokenize_text
 from morning.core.window import get_local_date
 from morning.sources.notes.headings import is_archived_in_task_list
@@ -20,11 +20,13 @@ from morning.sources.notes.items import ItemTemplate, NoteItem, extract_items
 from morning.sources.notes.markers import Markers
 from morning.sources.notes.outline import Row, count_title_headings, is_placeholder, parse_outline
 from morning.sources.notes.parse_context import Note
+from morning.sources.notes.project_field import parse_project_field, remove_project_field
 
 REMINDERS_TITLE = "Reminders"
 
-# Before a date in other notes, these mark it as due and are removed with it. Here they are usually the action.
-_VERB_CUE = re.compile(r"(?i)\b(?:review|revisit|follow[ -]up|expires?|ends?)\b")
+# Before a date in other notes, these mark it as due. Here they are usually the action.
+_VERB_CUE = re.compile(r"(?i)\b(?:review|revisit|follow[ -]up|expires?|(?P<end_of>end(?= of ))|ends?)\b")
+_DUE_STAMP = re.compile(r"\(due 20\d\d-\d\d-\d\d\)")
 _FULL_YEAR = re.compile(r"\d{4}")
 _TOPIC_PREPOSITION = re.compile(r"(?i)\b(?:from|about|of|re:?) $")  # "The notes from Monday" are not due on Monday.
 
@@ -45,9 +47,9 @@ def read_reminders(note: Note, saved_on: date | None = None) -> list[NoteItem]:
     sections, lines = parse_outline(note.text), re.split(r"\r\n?|\n", note.text)
     for section in sections:
         section.rows = [row for outer in section.rows for row in _split_unindented_rows(outer, lines)]
-    dates_by_line = _resolve_row_dates(
-        note, [*_walk_rows(section.rows) for section in sections], saved_on or note.today
-    )
+    rows = [*_walk_rows(section.rows) for section in sections]
+    projects_by_line = {row.line: parse_project_field(row.text) for row in rows}
+    dates_by_line = _resolve_row_dates(note, rows, saved_on or note.today)
     parse_context = _RemindersNote(**vars(note))  # It shares `note.problems`.
     title_count, items = count_title_headings(sections), []
     for section in sections:
@@ -60,6 +62,7 @@ def read_reminders(note: Note, saved_on: date | None = None) -> list[NoteItem]:
                 due_on = due_on or item.due_on
                 reminder = replace(
                     item,
+                    project=projects_by_line[get_line_number(item)],
                     due_on=due_on,
                     created_on=item.created_on or first_seen_on,
                     # A current task is a focus candidate however distant its date is.
@@ -77,26 +80,46 @@ def get_line_number(item: NoteItem) -> int:
     return item.location.line
 
 
-def resolve_due_date(text: str, written_on: date, date_order: DateOrder | None) -> tuple[str, date | None]:
-    """Return `text` with a relative or yearless due date replaced by a final "(due YYYY-MM-DD)", and that date.
+def resolve_due_date(
+    text: str, written_on: date, date_order: DateOrder | None, *, is_new: bool = False
+) -> tuple[str, date | None]:
+    """Return `text` with its relative or yearless due date appended as "(due YYYY-MM-DD)", and that date.
 
-    A date with a year is left to the note parser, which knows whether it is a due date.
+    Only a phrase such as "by Friday" is removed. Some phrases count only if `is_new`, because a saved line that gains
+    a date reopens a loop that is done.
     """
-    (markers := Markers()).consume_text(text)
-    if markers.dates:  # A weekday beside them is a recurrence, or part of the title.
+    match = find_due_date(_mask_verb_cues(text, keeps_end_of=is_new), written_on, date_order)
+    if is_new and not match:
+        match = find_implied_due_date(text, written_on)
+    if not match or not _needs_absolute_date(text, match):
         return text, None
-    match = find_due_date(_mask_verb_cues(text), written_on, date_order)
-    if not match or _FULL_YEAR.search(text, match.start, match.end) or _TOPIC_PREPOSITION.search(text, 0, match.start):
-        return text, None
+    if stamp := _DUE_STAMP.search(text):  # The phrase was kept when the line was added.
+        return text, find_dates(stamp[0], written_on)[0].date
+    return f"{remove_due_phrase(text, match).rstrip('. ')} (due {match.date})", match.date
+
+
+def _compute_key_text(text: str, written_on: date, date_order: DateOrder | None) -> str:
+    """Return `text` with an absolute date in place of its first date phrase. Stored keys depend on the result."""
+    match = next(iter(list_due_date_candidates(_mask_verb_cues(text), written_on, date_order)), None)
+    if not match or not _needs_absolute_date(text, match):
+        return text
     before, after = re.sub(r"(?i)\b(?:is )?(?:on |is )$", "", text[: match.start]).rstrip(), text[match.end :]
     remainder = collapse_whitespace(re.sub(r"\(\0\)|\0(?=[,.;:!?]|$)", "", f"{before}\0{after}").replace("\0", " "))
-    if not tokenize_text(remainder):
-        return text, None
-    return f"{remainder.lstrip(',:; ').rstrip(',:;.-–— ')} (due {match.date})", match.date
+    return f"{remainder.lstrip(',:; ').rstrip(',:;.-–— ')} (due {match.date})" if tokenize_text(remainder) else text
 
 
-def _mask_verb_cues(text: str) -> str:
-    return _VERB_CUE.sub(lambda verb: "x" * len(verb[0]), text)
+def _needs_absolute_date(text: str, match: DateMatch) -> bool:
+    """Return whether `match` dates the task in `text`. One with a year is left to the note parser."""
+    (markers := Markers()).consume_text(text)
+    if markers.dates:  # A weekday beside them is a recurrence, or part of the title.
+        return False
+    if _FULL_YEAR.search(text, match.start, match.end) or _TOPIC_PREPOSITION.search(text, 0, match.start):
+        return False
+    return bool(tokenize_text(remove_dates(text, [match])))
+
+
+def _mask_verb_cues(text: str, *, keeps_end_of: bool = False) -> str:
+    return _VERB_CUE.sub(lambda verb: verb[0] if keeps_end_of and verb["end_of"] else "x" * len(verb[0]), text)
 
 
 def _is_title(text: str) -> bool:
@@ -131,9 +154,10 @@ def _resolve_row_dates(note: Note, rows: list[Row], saved_on: date) -> dict[int,
         known_dates = note.request.reminder_dates.get(key, [])[-count:]
         note.reminder_dates[key] = known_dates + [saved_on] * (count - len(known_dates))
     remaining_dates = {key: iter(dates) for key, dates in note.reminder_dates.items()}
-    dates_by_line = {}
+    dates_by_line, date_order = {}, note.request.config.notes.date_order
     for row, key in zip(rows, keys, strict=True):
         first_seen_on = next(remaining_dates[key])
-        row.text, due_on = resolve_due_date(row.text, first_seen_on, note.request.config.notes.date_order)
+        row.full_text, due_on = resolve_due_date(remove_project_field(row.text), first_seen_on, date_order)
+        row.text = _compute_key_text(row.text, first_seen_on, date_order)
         dates_by_line[row.line] = first_seen_on, due_on
     return dates_by_line

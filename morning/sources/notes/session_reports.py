@@ -110,7 +110,8 @@ class _ReportParser:
     def _extract_topic(self) -> str:
         if classify_section(self.note, [self.title], _HEADING_ROLES)[0] and len(self.title.split()) <= _MAX_ROLE_WORDS:
             return ""
-        title = remove_dates(self.title, self.note.find_dates(self.title, "created")).replace("( )", "")
+        matches = [match for match in self.note.find_dates(self.title, "created") if match.date == self.note.written_on]
+        title = remove_dates(self.title, matches).replace("( )", "")
         return _TITLE_PREFIX.sub("", title.strip()).strip(" -–—:|,")
 
     def _build_entry(self, text: str, *, is_decision: bool) -> ReportEntry:
