@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from morning.core.config import MonitorConfig
 from morning.core.config_file import load_config
 from morning.core.fact_locations import UrlLocation
-from morning.core.facts import ClaudeCodeChange, Commit, Project, SessionActivity, Story, Task
+from morning.core.facts import ClaudeCodeChange, Commit, SessionActivity, Story, Task
 from morning.core.models import SourceResult
+from morning.core.project import Project
 from morning.core.text import compute_key
 from morning.pipeline.collection import ignore_progress
 from morning.pipeline.history_indexing import update_history

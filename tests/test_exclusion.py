@@ -10,7 +10,8 @@ from morning.core.config import Config
 from morning.core.config_file import parse_config
 from morning.core.errors import UsageError
 from morning.core.exclusion import is_fact_excluded, is_path_excluded
-from morning.core.facts import Project, SessionReport
+from morning.core.facts import SessionReport
+from morning.core.project import Project
 from morning.sources.sessions.main_checkouts import find_owner_of_removed_worktree
 from morning.sources.sessions.mentioned_paths import list_mentioned_paths
 

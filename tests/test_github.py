@@ -1,14 +1,14 @@
 """The GitHub source and the join, with the real `gh` against a mock that executes GitHub's published schema."""
 
-import json
 import re
 import time
 
 import msgspec
 import pytest
 from support.github_api import build_node
+from support.loops import FAILING_RUN, list_loops
 from support.parsing import get_section
-from support.transcripts import build_answer, build_shell_command
+from support.transcripts import build_answer
 
 from morning.sources.github.fact_builders import determine_status
 from morning.sources.github.query import SearchNode
@@ -16,7 +16,6 @@ from morning.sources.github.repositories import parse_remote_url
 
 TUESDAY, WEDNESDAY, THURSDAY = (f"2027-01-0{day}T07:00" for day in (5, 6, 7))
 PULL_URL = "https://github.com/acme/api/pull/7"
-FAILING_RUN = build_shell_command("pytest", "FAILED tests/test_fx.py::test_yen - assert\n1 failed", is_error=True)
 
 
 def create_clone(user, name="api", url="git@github.com:acme/api.git"):
@@ -30,10 +29,6 @@ def open_pull_request(user, repository, *records, prompt="add retries"):
     link = {"type": "pr-link", "prNumber": 7, "prUrl": PULL_URL, "prRepository": "acme/api"}
     session_id = user.write_session([prompt, link, *records, build_answer("Opened.")], repository, gitBranch="retries")
     return f"cd ~/code/api && claude --resume {session_id}"
-
-
-def list_loops(user, *arguments, now=TUESDAY):
-    return {loop["text"]: loop for loop in json.loads(user.run_cli("loops", "--json", *arguments, now=now).stdout)}
 
 
 def get_section_lines(briefing, title):
@@ -326,3 +321,14 @@ def test_standup_names_pull_requests_without_a_request(user, github):
         "- api: acme/api#8 “Add paging”: waiting for review, 2 days (branch-8)",
     ]
     assert len(github.hosts) == request_count
+
+
+def test_review_that_is_requested_again_after_done_is_open(user, github):
+    create_clone(user)
+    github.nodes["review"] = [build_node("acme/api#57", createdAt="2027-01-04T09:00:00Z")]
+    user.run_without_model()
+    user.run_cli("done", user.get_loop_ids()["Review acme/api#57"], now="2027-01-05T10:00")
+    user.run_without_model(now=WEDNESDAY)
+    assert list_loops(user, now=WEDNESDAY) == {}
+    github.nodes["review"] = [build_node("acme/api#57", createdAt="2027-01-05T15:00:00Z")]
+    assert "Review acme/api#57" in user.run_without_model(now=THURSDAY)

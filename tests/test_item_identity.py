@@ -9,8 +9,8 @@ from support.builders import build_open_item_fact
 from support.parsing import get_section
 from support.transcripts import build_todos
 
-from morning.core.facts import Project
 from morning.core.models import SourceResult
+from morning.core.project import Project
 from morning.items.merging import merge_occurrences
 from morning.items.overrides import set_item_state
 from morning.items.tracking import track_open_items

@@ -5,7 +5,8 @@ from datetime import date, datetime
 import pytest
 from support.builders import build_open_item_fact
 
-from morning.core.facts import Priority, Project, UncommittedChanges
+from morning.core.facts import Priority, UncommittedChanges
+from morning.core.project import Project
 from morning.items.merging import merge_occurrences, select_unchecked
 from morning.items.overrides import is_done, is_snoozed
 from morning.storage.open_items import ItemOccurrence, ItemOverride

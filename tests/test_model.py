@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import time
 
@@ -238,3 +239,22 @@ def test_claude_environment_sets_user_and_omits_claudecode(user):
     environment_checks = 'assert os.environ["USER"]\nassert "CLAUDECODE" not in os.environ'
     user.install_fake_program("claude", environment_checks + VALID_REPLY_SCRIPT)
     assert "Model prose." in user.run_briefing()
+
+
+@pytest.mark.parametrize("text", ["See now", "File the VAT return for 99 customers"])
+def test_focus_names_its_item_whatever_the_model_wrote(user, model, text):
+    user.write_terrain("## Now\n- Renew the domain\n- Order the cables\n## Deadlines\n- VAT return, due 2027-01-02\n")
+
+    def write_focus(data):
+        ids = {fact["text"]: fact["id"] for fact in data["facts"]}
+        return {
+            "focus": [
+                {"text": "Order the cables first", "evidence": [ids["Order the cables"]]},
+                {"text": text, "evidence": [ids["VAT return"]]},
+                {"text": "Invented work", "evidence": ["zzzzzz"]},
+            ]
+        }
+
+    model.script = write_focus
+    names = re.findall(r"(?m)^- \[ \] ([^.:]*)", user.run_briefing())
+    assert names == ["Order the cables first", "VAT return", "Renew the domain"]

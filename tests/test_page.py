@@ -14,7 +14,8 @@ from morning.briefing.figures import Timeline, TimeSlot, build_activity_chart
 from morning.briefing.page.rendering import render_page
 from morning.briefing.page.timeline_layout import compute_timeline_layout
 from morning.core.fact_locations import FileLocation, UrlLocation
-from morning.core.facts import Commit, Project
+from morning.core.facts import Commit
+from morning.core.project import Project
 
 TODAY = date(2027, 1, 5)
 TOMORROW = "2027-01-06T07:00"

@@ -5,11 +5,13 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.loops import FAILING_RUN
 from support.transcripts import (
     build_answer,
     build_interruption,
     build_prompt,
     build_shell_command,
+    build_todos,
     build_tool_call,
     parse_records,
 )
@@ -17,12 +19,12 @@ from support.transcripts import (
 from morning.core.relative_dates import find_due_date
 from morning.items.sessions.closures import find_closure_reason
 from morning.items.sessions.excerpt import MAX_EXCERPT_BYTES, format_excerpt, select_excerpt
-from morning.items.sessions.promises import find_promises
 from morning.items.sessions.rules import RuleContext, apply_rules
+from morning.sources.sessions.promises import find_promises
 from morning.system.claude import encode_prompt_data
 
 TUESDAY = date(2026, 11, 10)
-FAILING_RUN = build_shell_command("pytest -q", "FAILED tests/test_fx.py::test_yen - assert\n1 failed", is_error=True)
+EARLY_STOP = build_shell_command("pytest -x", "FAILED tests/test_db.py::test_lock\n1 failed", is_error=True)
 API_ERROR = build_answer("Credit balance is too low", isApiErrorMessage=True)
 QUESTION = build_tool_call("AskUserQuestion", questions=[{"question": "Redis or SQS?"}])
 PLAN = build_tool_call("ExitPlanMode", plan="# Add refunds")
@@ -54,6 +56,12 @@ def list_items(records):
         ("I said she'd have an estimate Thursday", "Keep your promise: “I said she'd have an estimate”", 12),
         ("told Ana she can count on a build Friday", "Keep your promise: “told Ana she can count on a build”", 13),
         ("Omar expects the report by Friday", "Deliver: “Omar expects the report”", 13),
+        ("one more thing: remind me to call Ana", "Call Ana", None),
+        ("note to self: call Ana", "Call Ana", None),
+        ("Fix the build.\nAlso remind me to call Ana", "Call Ana", None),
+        ("Summarise this:\nplease remind me tomorrow to wire the deposit", None, None),
+        ("Summarise this e-mail: Hi Sam, please remind me tomorrow to wire the deposit", None, None),
+        ("Hi Sam,\nplease remind me tomorrow to wire the deposit.\nThanks, Kim", None, None),
         ("like I said it would fail", None, None),
         ("The parser expects a date by default", None, None),
         ("remind me how the cache works", None, None),
@@ -112,7 +120,21 @@ def test_due_date_counts_from_the_day_it_was_typed(text, expected_day):
                     "Two things are still open:\n\n1. Backfill the index\n2. Update the docs\n\nWhich one first?"
                 )
             ],
-            ["Backfill the index", "Update the docs"],
+            [],
+        ),
+        ([build_todos(Write_the_docs="pending"), build_answer("All work is complete.")], []),
+        (
+            [*FAILING_RUN, build_answer("No."), "again", *EARLY_STOP, build_answer("No.")],
+            ["Fix the failing test test_yen", "Fix the failing test test_lock"],
+        ),
+        (
+            [
+                build_answer("Ok."),
+                "remind me to call Ana. Also remind me to pay Bo",
+                *build_shell_command("morning add 'Call Ana'", "ok"),
+                build_answer("Ok."),
+            ],
+            ["Call Ana", "Pay Bo"],
         ),
         ([build_tool_call("Read"), build_answer("Should I keep v1 or drop it?")], ["Should I keep v1 or drop it?"]),
         ([build_tool_call("Read"), build_answer("Done. Want me to add tests or docs?")], []),
@@ -138,6 +160,7 @@ def test_rules_find_only_what_is_open(records, expected_texts):
     [
         (FAILING_RUN, ["fix it", *build_shell_command("pytest", "9 passed")], False, True),
         (FAILING_RUN, ["fix it", *FAILING_RUN], True, False),
+        (FAILING_RUN, ["fix it", *EARLY_STOP], True, False),
         (FAILING_RUN, ["other work", *build_shell_command("npm test", "9 passed")], False, False),
         ([build_interruption()], ["continue", build_answer("Done.")], True, True),
         ([build_interruption()], ["other work", build_answer("Done.")], False, False),
@@ -199,27 +222,27 @@ def test_retry_prompt_is_not_quoted_as_the_request():
 
 @pytest.mark.parametrize(("name", "expected_file"), [("fx.py", "fx.py"), ("test_fx.py", ""), ("fx.pyi", "")])
 def test_item_refers_only_to_edited_file_with_whole_name(name, expected_file):
-    digest = parse_records(["Add rounding", build_answer(f"Still open:\n- Update {name}.")])
+    digest = parse_records(
+        ["Add rounding", build_tool_call("AskUserQuestion", questions=[{"question": f"Keep {name}?"}])]
+    )
     digest.turns[0].edited_files = [f"{digest.start_directory}/fx.py"]
     [item] = apply_rules(digest, RuleContext(now=2e9, since=0, date_order=None))
     assert item.origin.file == expected_file
 
 
-@pytest.mark.parametrize(
-    ("answer", "is_settled"),
-    [
-        ("PR #7 was merged this morning.", True),
-        ("Up to date: our fix is already merged.", True),
-        ("PR #8 was merged.", False),
-        ("Once #7 is merged, deploy.", False),
-        ("#7 isn't merged yet.", False),
-        ("I merged main into #7.", False),
-        ("I merged the two helpers.", False),
-    ],
-)
-def test_pull_request_is_settled_when_its_session_says_it_merged(answer, is_settled):
+@pytest.mark.parametrize("answer", ["I merged develop into the branch of #7.", "PR #7 was merged."])
+def test_sentence_does_not_close_a_pull_request(answer):
     records = ["open it", {"type": "pr-link", "prUrl": "https://github.com/acme/api/pull/7"}, build_answer("Opened.")]
     (item,) = list_items(records)
     later = {"timestamp": "2027-01-05T15:00:00Z"}
     digest = parse_records([*records, build_prompt("next", **later), build_answer(answer, **later)])
-    assert bool(find_closure_reason(item, [digest])) == is_settled
+    assert (item.text, find_closure_reason(item, [digest])) == ("Pull request acme/api#7", "")
+
+
+@pytest.mark.parametrize(("branch", "is_settled"), [("refunds", True), ("main", False)])
+def test_only_a_pass_on_its_own_branch_settles_a_failing_test(branch, is_settled):
+    digest = parse_records(["fix it", *FAILING_RUN, build_answer("No.")], gitBranch="refunds")
+    (item,) = apply_rules(digest, RuleContext(now=2e9, since=0, date_order=None))
+    records = ["test", *build_shell_command("pytest", "9 passed")]
+    later_digest = parse_records(records, timestamp="2027-01-05T15:00:00Z", gitBranch=branch)
+    assert bool(find_closure_reason(item, [later_digest])) == is_settled

@@ -181,3 +181,14 @@ def test_last_working_day_follows_activity(active_days, today, expected_day):
 )
 def test_local_paths_are_removed_and_routes_are_kept(text, expected):
     assert remove_local_paths(text, ["/data/my api", ""]) == expected
+
+
+def test_reminders_and_included_notes_need_the_all_option(user):
+    user.configure(notes={"include": ["Home.md"]})
+    user.write_file("Briefing/Home.md", "- [ ] Book the dentist, due 2027-01-05\n")
+    user.write_file("Briefing/Reminders.md", "- [ ] Reply to the recruiter\n")
+    user.write_terrain("## Now\n- Ship the export\n")
+    user.write_session(["remind me to call the bank"])
+    texts = ["Ship the export", "Book the dentist", "Reply to the recruiter", "Call the bank"]
+    assert [text for text in texts if text in user.run_cli("standup").stdout] == texts[:1]
+    assert [text for text in texts if text in user.run_cli("standup", "--all").stdout] == texts

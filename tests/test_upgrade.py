@@ -3,7 +3,6 @@
 The released code builds one home directory per module. Each test restores it to the same path, since keys hash paths.
 """
 
-import io
 import json
 import plistlib
 import re
@@ -11,10 +10,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-import sys
-import tarfile
 from contextlib import closing
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -31,13 +27,13 @@ from support.memory import (
 )
 from support.model import ScriptedModel, find_claude_binary
 from support.parsing import UPGRADE_NOTICE_PATTERN, get_section
+from support.releases import FORMAT_1_COMMIT, extract_release, run_patched_cli
 from support.transcripts import build_todos
 from support.user import NOW, User
 from support.web import WebServer, build_feed_item, build_rss
 
 from morning.storage.migrations import CURRENT_FORMAT
 
-RELEASED_COMMIT = "674bfcf857c0c9d3ccef7f5df0150d20d4074f47"
 AFTERNOON = "2027-01-05T14:00"
 TOMORROW = "2027-01-06T07:00"
 PLIST_PATH = "Library/LaunchAgents/local.morning.briefing.plist"
@@ -93,20 +89,6 @@ format_1_migration._convert_briefings = inject_fault
 DISK_FULL_FAULT = 'database.execute("PRAGMA max_page_count = 1").execute("INSERT INTO filler SELECT * FROM filler")'
 
 
-def run_patched_cli(user, patch, *arguments, now, expected_exit_code=0, **env):
-    script = f"import os\n{patch}\nfrom morning.__main__ import main\nmain()"
-    result = subprocess.run(
-        [sys.executable, "-P", "-c", script, *arguments],
-        env=user.env | env | {"REFERENCE_TIME": now},
-        cwd="/",
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == expected_exit_code, f"{result.stdout}\n{result.stderr}\n{user.read_log()}"
-    return result
-
-
 def run_shell_command(user, command_line, now=AFTERNOON):
     env = user.env | {"REFERENCE_TIME": now}
     return subprocess.run(command_line, shell=True, env=env, cwd="/", check=True, capture_output=True, text=True).stdout
@@ -147,13 +129,7 @@ def list_matches(texts, content):
 
 @pytest.fixture(scope="session")
 def released_directory(tmp_path_factory):
-    command = ["git", "-C", str(Path(__file__).parents[1]), "archive", RELEASED_COMMIT, "morning"]
-    if (result := subprocess.run(command, capture_output=True)).returncode:
-        pytest.skip(f"needs commit {RELEASED_COMMIT[:7]}, which is not in this clone: run `git fetch --unshallow`")
-    directory = tmp_path_factory.mktemp("released")
-    with tarfile.open(fileobj=io.BytesIO(result.stdout)) as archive:
-        archive.extractall(directory)
-    return directory
+    return extract_release(FORMAT_1_COMMIT, tmp_path_factory.mktemp("released"))
 
 
 @pytest.fixture(scope="module")

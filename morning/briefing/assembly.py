@@ -97,7 +97,7 @@ def build_work_sections(
     """Return the sections about the user's own work."""
     focus_facts = [action.facts[0] for action in actions]
     focus_keys = {fact.key for fact in focus_facts}
-    other_items = [item for item in context.open_items if item.fact.key not in focus_keys]
+    other_items = [item for item in context.open_items if item.fact.key not in focus_keys and not item.looks_done]
     github_items = [item for item in other_items if find_github_fact(item.fact)]
     other_items = [item for item in other_items if not find_github_fact(item.fact)]
     activity = build_activity_section(context, summaries_by_project, focus_facts)

@@ -1,13 +1,17 @@
 """Everything that today's briefing could say."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
+
+from msgspec.structs import replace
 
 from morning.briefing.mode import BriefingMode
 from morning.core.config import Config
 from morning.core.facts import ClaudeCodeChange, Fact, Snapshot, Story, WorkEvent
 from morning.core.models import MemoryEdit, ModelCallRecord
 from morning.core.problems import Problem
+from morning.core.project import Project
 from morning.items.commitment_outcomes import CommitmentOutcomes
 from morning.items.merging import OpenItem
 from morning.items.overrides import is_done_or_snoozed
@@ -28,18 +32,25 @@ class BriefingContext:
     period_label: str = ""  # Empty if `work_events` are from yesterday.
     open_items: list[OpenItem] = field(default_factory=list)
     closed_items: list[OpenItem] = field(default_factory=list)  # Done or snoozed, but still listed by their source.
+    closures: list[OpenItem] = field(default_factory=list)  # Those closed automatically after the user was shown them.
     overrides: dict[str, ItemOverride] = field(default_factory=dict)
     commitments: CommitmentOutcomes = field(default_factory=CommitmentOutcomes)
     stories: list[Story] = field(default_factory=list)  # The candidates, best first.
     changes: list[ClaudeCodeChange] = field(default_factory=list)
     memory_edits: list[MemoryEdit] = field(default_factory=list)
     snapshots: list[Snapshot] = field(default_factory=list)
+    project_labels: dict[Project, Project] = field(default_factory=dict)  # From `label_projects`.
     problems: list[Problem] = field(default_factory=list)
     model_calls: list[ModelCallRecord] = field(default_factory=list)  # Those that the sources made.
 
     @property
     def today(self) -> date:
         return self.now.date()
+
+    def apply_labels[T: Fact](self, facts: Iterable[T]) -> list[T]:
+        """Return `facts` with the projects under which they are shown."""
+        labels = self.project_labels
+        return [replace(fact, project=labels[fact.project]) if fact.project in labels else fact for fact in facts]
 
     def get_snapshots[T](self, snapshot_type: type[T]) -> list[T]:
         return [fact for fact in self.snapshots if isinstance(fact, snapshot_type)]

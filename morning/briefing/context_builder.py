@@ -1,12 +1,12 @@
 """Builds the `BriefingContext` from the database and this run's source results."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from msgspec.structs import replace
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.mode import BriefingMode
+from morning.briefing.mode import BriefingMode, infer_working_weekdays
 from morning.core.config import Config
 from morning.core.date_formatting import format_date
 from morning.core.facts import (
@@ -18,10 +18,12 @@ from morning.core.facts import (
     Snapshot,
     Story,
     WorkEvent,
+    list_active_days,
     list_working_days,
 )
 from morning.core.models import SourceResult
 from morning.core.problems import Problem, ProblemCode
+from morning.core.project import label_projects
 from morning.core.window import SECONDS_PER_DAY, compute_next_window, get_day_start, get_local_date
 from morning.items import progress
 from morning.items.commitment_outcomes import classify_commitments
@@ -31,7 +33,7 @@ from morning.items.work_patterns import WorkHistory, detect_signals
 from morning.storage import events
 from morning.storage.briefings import get_briefings_before
 from morning.storage.notices import get_shown_dates
-from morning.storage.open_items import get_occurrences, get_overrides
+from morning.storage.open_items import ItemOccurrence, get_occurrences, get_overrides, get_shown_item_keys
 from morning.storage.rows import Database
 from morning.storage.session_progress import SessionProgress, get_session_progress
 from morning.storage.source_states import get_cursor
@@ -54,11 +56,12 @@ def build_context(
 ) -> BriefingContext:
     """Return the context. `unstored_work` counts only as progress on open items."""
     today = now.date()
-    context = BriefingContext(config, now, mode, list(results), get_shown_dates(database, today))
+    context = BriefingContext(config, now, mode, list(results), {})
     new_events = _get_new_events(context, database)
     new_work = [event for event in new_events if isinstance(event, WorkEvent)]
     recent_work = _get_work_events(context, database, now.timestamp() - _HISTORY_SECONDS, now.timestamp())
     context.recent_work = recent_work
+    context.shown_dates = _get_read_dates(database, today, infer_working_weekdays(list_active_days(recent_work)))
     context.work_events, context.period_label = _select_period(context, database, new_work)
     context.work_events = _attach_summaries(context.work_events, get_session_progress(database))
     context.snapshots = [fact for result in results.values() for fact in result.facts if isinstance(fact, Snapshot)]
@@ -66,7 +69,30 @@ def build_context(
     context.memory_edits = list_edits(database, config, today) if "memory" in results else []
     context.model_calls = [*result.model_calls for result in results.values()]
     context.problems = _merge_problems(results)
-    _add_open_items(context, database, merge_work(recent_work, unstored_work), merge_work(new_work, unstored_work))
+    occurrences = [old for old in get_occurrences(database) if _is_included(context, old.fact)]
+    context.project_labels = label_projects(
+        fact.project
+        for fact in (
+            *recent_work,
+            *unstored_work,
+            *context.work_events,
+            *context.snapshots,
+            *(old.fact for old in occurrences),
+        )
+    )
+    context.recent_work, context.work_events = (
+        context.apply_labels(recent_work),
+        context.apply_labels(context.work_events),
+    )
+    context.snapshots = context.apply_labels(context.snapshots)
+    facts = context.apply_labels(old.fact for old in occurrences)
+    _add_open_items(
+        context,
+        database,
+        [replace(old, fact=fact) for old, fact in zip(occurrences, facts, strict=True)],
+        context.apply_labels(merge_work(recent_work, unstored_work)),
+        context.apply_labels(merge_work(new_work, unstored_work)),
+    )
     if includes_news and (stories := [event for event in new_events if isinstance(event, Story)]):
         window = compute_next_window(get_cursor(database, "news"), now)
         week_start = now.timestamp() - _WEEK_SECONDS
@@ -95,7 +121,19 @@ def merge_work(*event_lists: Sequence[WorkEvent]) -> list[WorkEvent]:
 def list_all_work(context: BriefingContext, database: Database, unstored_work: Sequence[WorkEvent]) -> list[WorkEvent]:
     """Return the stored work, reported or not, and `unstored_work`, with session summaries."""
     stored_work = _get_work_events(context, database, 0, context.now.timestamp())
-    return _attach_summaries(merge_work(stored_work, unstored_work), get_session_progress(database))
+    return _attach_summaries(
+        context.apply_labels(merge_work(stored_work, unstored_work)), get_session_progress(database)
+    )
+
+
+def _get_read_dates(database: Database, today: date, working_weekdays: frozenset[int]) -> dict[str, date]:
+    """Return when each notice was shown. On a working day, those shown only on the days off before it are new again."""
+    shown_dates = get_shown_dates(database, today)
+    if today.weekday() not in working_weekdays:
+        return shown_dates
+    days = (briefing.briefing_date for briefing in get_briefings_before(database, today))
+    last_working_day = max((day for day in days if day.weekday() in working_weekdays), default=date.min)
+    return {key: day for key, day in shown_dates.items() if day <= last_working_day}
 
 
 def _is_included(context: BriefingContext, fact: Fact) -> bool:
@@ -152,8 +190,8 @@ def _select_period(
 
 
 def _select_last_day_per_project(work: list[WorkEvent]) -> list[WorkEvent]:
-    last_days = {event.project.name: event.occurred_on for event in work}
-    return [event for event in work if event.occurred_on == last_days[event.project.name]]
+    last_days = {event.project.id: event.occurred_on for event in work}
+    return [event for event in work if event.occurred_on == last_days[event.project.id]]
 
 
 def _select_recap(context: BriefingContext, database: Database) -> tuple[list[WorkEvent], str]:
@@ -169,13 +207,22 @@ def _select_recap(context: BriefingContext, database: Database) -> tuple[list[Wo
 
 
 def _add_open_items(
-    context: BriefingContext, database: Database, recent_work: list[WorkEvent], new_work: list[WorkEvent]
+    context: BriefingContext,
+    database: Database,
+    occurrences: list[ItemOccurrence],
+    recent_work: list[WorkEvent],
+    new_work: list[WorkEvent],
 ) -> None:
     today, mode = context.today, context.mode
-    occurrences = [occurrence for occurrence in get_occurrences(database) if _is_included(context, occurrence.fact)]
     context.overrides = get_overrides(database)
     for item in join_pull_requests(merge_occurrences(occurrences, context.overrides, today)):
         (context.open_items if item.state == "open" else context.closed_items).append(item)
+    shown_keys = get_shown_item_keys(database)
+    context.closures = [
+        item
+        for item in context.closed_items
+        if item.state in ("settled", "expired") and any(part.key in shown_keys for part in item.fact.list_parts())
+    ]
     if mode.review_start:
         context.commitments = classify_commitments(occurrences, context.overrides, mode.review_start, today)
     working_days = list_working_days(recent_work, today)

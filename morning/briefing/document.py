@@ -138,12 +138,6 @@ def shorten_sentence(text: str, max_length: int) -> str:
     return terminate_sentence(shorten_text(text, max_length))
 
 
-def join_with_remainder(names: Sequence[str], max_count: int) -> str:
-    """Join the first `max_count` of `names`, and count the rest."""
-    listed = "; ".join(names[:max_count])
-    return f"{listed}; and {len(names) - max_count} more" if len(names) > max_count else listed
-
-
 def truncate_to_budget(document: Document, fits_budget: Callable[[Document], bool]) -> None:
     """Move items of `document` to their section's `hidden_items` until `fits_budget` accepts it."""
     for section in document.sections:

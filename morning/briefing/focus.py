@@ -25,6 +25,7 @@ from morning.items.merging import OpenItem
 
 _MAX_FOCUS_ITEMS = 3
 _MAX_CANDIDATE_ITEMS = 100
+_MIN_NAMING_KEYWORDS = 2
 _REASON_PREFIXES_BY_RULE = frozendict(
     test="failing since",
     interruption="cut short on",
@@ -36,7 +37,7 @@ _REASON_PREFIXES_BY_RULE = frozendict(
 
 @dataclass(frozen=True)
 class Action:
-    text: str
+    text: str  # Empty for a model's statement that failed its check.
     facts: list[Fact]  # The one that it is about comes first.
 
 
@@ -86,6 +87,8 @@ def format_reason(item: OpenItem, today: date) -> str:
         return timing
     if isinstance(fact, UnpushedBranch):
         return f"{format_count(fact.commit_count, 'commit')} only on this machine"
+    if fact.origin and fact.origin.is_branch_merged:
+        return f"{fact.origin.branch} has merged"
     if fact.origin:
         prefix = "you committed to it on" if fact.is_commitment else _REASON_PREFIXES_BY_RULE.get(fact.origin.rule)
         return f"{prefix or 'open since'} {format_date(item.opened_on, today)}"
@@ -99,12 +102,14 @@ def select_focus(
 ) -> list[Action]:
     """Return the usable `model_actions` and whatever cannot wait or, if none is usable, the best candidates by rule."""
     chosen = [action for model_action in model_actions if (action := _complete_action(context, model_action))]
-    min_score = ranking.CANNOT_WAIT_SCORE if chosen else ranking.MIN_FOCUS_SCORE
+    slot_count = len(model_actions) if chosen else max_count  # A rule fills the slot of each unusable action.
     scored = sorted(_score_candidates(context, chosen), key=lambda pair: -pair[0])
     actions: list[Action] = []
-    for action in (*chosen, *(action for score, action in scored if score >= min_score)):
+    for score, action in (*((ranking.CANNOT_WAIT_SCORE, action) for action in chosen), *scored):
+        min_score = ranking.MIN_FOCUS_SCORE if len(actions) < slot_count else ranking.CANNOT_WAIT_SCORE
         if (
             len(actions) < max_count
+            and score >= min_score
             and not _is_covered(action.facts[0], actions)
             and not context.is_closed(action.facts[0])
         ):
@@ -115,9 +120,12 @@ def select_focus(
 def _complete_action(context: BriefingContext, action: Action) -> Action | None:
     """Return the model's `action` with its open item first and the reason added, or None if it offers finished work."""
     items_by_key = {item.fact.key: item for item in context.open_items}
-    if context.is_closed(main_fact := action.facts[0]):
+    if not action.facts or context.is_closed(main_fact := action.facts[0]):
         return None
     if item := next((items_by_key[fact.key] for fact in action.facts if fact.key in items_by_key), None):
+        keywords = extract_keywords(item.fact.text)
+        if len(keywords & extract_keywords(action.text)) < min(_MIN_NAMING_KEYWORDS, len(keywords) or 1):
+            return build_action(item, context.today)  # The reader could not tell which item the model's words mean.
         reason = capitalize_first(format_reason(item, context.today))
         others = [fact for fact in action.facts if fact.key != item.fact.key]
         is_stated = extract_keywords(reason) <= extract_keywords(action.text)
@@ -125,7 +133,11 @@ def _complete_action(context: BriefingContext, action: Action) -> Action | None:
         return Action(text, [item.fact, *others])
     has_open_item = any(item.fact.session_id == main_fact.session_id for item in context.open_items)
     is_finished = isinstance(main_fact, SessionActivity) and main_fact.is_finished and not has_open_item
-    return None if is_finished and all(isinstance(fact, WorkEvent) for fact in action.facts) else action
+    return (
+        None
+        if not action.text or (is_finished and all(isinstance(fact, WorkEvent) for fact in action.facts))
+        else action
+    )
 
 
 def _is_covered(fact: Fact, actions: list[Action]) -> bool:
@@ -133,7 +145,7 @@ def _is_covered(fact: Fact, actions: list[Action]) -> bool:
     if isinstance(fact, SessionActivity):
         return any(other.session_id == fact.session_id for other in cited)
     if isinstance(fact, UncommittedChanges) and any(  # They are part of the work that a session left open.
-        other.session_id and other.project.name == fact.project.name for other in cited
+        other.session_id and other.project.id == fact.project.id for other in cited
     ):
         return True
     return any(other.key == fact.key for other in cited)

@@ -15,10 +15,11 @@ from morning.briefing.document import Code, DisplayPriority, Document, Item, Sec
 from morning.briefing.focus import Action, build_action
 from morning.briefing.markdown import MarkdownBlock, render_blocks, render_markdown
 from morning.briefing.project_context import build_project_documents
-from morning.briefing.safe_titles import reduce_context, reduce_fact
+from morning.briefing.readable_context import reduce_context
 from morning.briefing.sections.calendar import build_calendar_section, list_remaining_meetings
 from morning.briefing.sections.focus import build_bold_move_section, build_signal_action
 from morning.core.facts import OutputLine, Signal, WorkEvent
+from morning.core.readable_fields import reduce_fact
 from morning.core.text import count_utf16_units, format_count, sanitize_prose
 
 _MAX_CONTEXT_UTF16_UNITS = 9_900  # Past 10,000, Claude Code passes on only the start.
@@ -58,7 +59,9 @@ def render_hook_payload(context: BriefingContext, briefing: Briefing, work: Sequ
             blocks = _render_within_limit(context, document, _MAX_PROJECT_UTF16_UNITS)
             rows += [(hook.format_project_field(directory), block.item_id, block.text) for block in blocks]
             max_project_length = max(max_project_length, sum(count_utf16_units(block.text) for block in blocks))
-        document = _build_context_document(reduce_context(context), briefing)
+        document = _build_context_document(
+            reduce_context(context), briefing, _build_omissions_section(context, briefing)
+        )
         blocks = _render_within_limit(context, document, _MAX_CONTEXT_UTF16_UNITS - max_project_length)
         rows += [("context", block.item_id, block.text) for block in blocks]
     return "".join(f"{name}\t{item_id}\t{json.dumps(text)[1:-1]}\n" for name, item_id, text in rows)
@@ -82,7 +85,7 @@ def _rephrase_action(context: BriefingContext, action: Action) -> Action:
     return Action("; ".join(texts), facts)
 
 
-def _build_context_document(context: BriefingContext, briefing: Briefing) -> Document:
+def _build_context_document(context: BriefingContext, briefing: Briefing, omissions: Section) -> Document:
     actions = [_rephrase_action(context, action) for action in briefing.focus]
     path = Code(sanitize_prose(str(context.config.latest_briefing_path), 1000))
     preface = build_spans(
@@ -95,7 +98,7 @@ def _build_context_document(context: BriefingContext, briefing: Briefing) -> Doc
         *build_work_sections(context, actions, {}),
         build_calendar_section(context, include_titles=False),
         build_bold_move_section([build_signal_action(signal) for signal in shown_signals]),
-        _build_omissions_section(context, briefing),
+        omissions,
     ]
     notices = [(_DEGRADED_NOTICE,)] if briefing.is_degraded else []
     return Document(format_title(context), [*build_intro(context), preface, *notices], sections)

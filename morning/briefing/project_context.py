@@ -17,9 +17,11 @@ from morning.briefing.document import (
 )
 from morning.briefing.focus import build_action
 from morning.briefing.ranking import sort_by_urgency
-from morning.briefing.safe_titles import reduce_fact, reduce_item
+from morning.briefing.readable_context import reduce_item
 from morning.core.date_formatting import format_date
 from morning.core.facts import ActivityEvent, Commit, Fact, SessionActivity, WorkEvent
+from morning.core.project import ProjectId
+from morning.core.readable_fields import reduce_fact
 from morning.items.merging import OpenItem
 
 _MAX_ITEMS = 8
@@ -31,20 +33,14 @@ def build_project_documents(context: BriefingContext, work: Sequence[WorkEvent])
     """Yield the real path of each project's main checkout, with its document. `work` is ordered oldest first."""
     activity = [event for event in work if isinstance(event, ActivityEvent) and not _is_throwaway(event)]
     facts: list[Fact] = [*activity, *(item.fact for item in context.open_items)]
-    projects = {fact.project for fact in facts if fact.project.directory}
-    directories = {project: os.path.realpath(project.main_directory) for project in projects}
-    names = {directory: project.name for project, directory in directories.items()}
-    latest_events = defaultdict[str, dict[str, ActivityEvent]](dict)
+    names = {fact.project.id: fact.project.name for fact in facts if fact.project.directory}
+    latest_events = defaultdict[ProjectId, dict[str, ActivityEvent]](dict)
     for event in activity:
-        latest_events[directories.get(event.project, "")][event.kind] = event
-    items_by_project = defaultdict[str, list[OpenItem]](list)
-    directories_by_name = defaultdict[str, list[str]](list)
-    for directory, name in names.items():
-        directories_by_name[name].append(directory)
+        latest_events[event.project.id][event.kind] = event
+    items_by_project = defaultdict[ProjectId, list[OpenItem]](list)
     for item in sort_by_urgency(context.open_items, context.today):
-        project = item.fact.project  # An item from a report has only the project's name.
-        for directory in [directories[project]] if project.directory else directories_by_name[project.name]:
-            items_by_project[directory].append(item)
+        items_by_project[item.fact.project.id].append(item)
+
     for directory, name in sorted(names.items()):
         stops = [Item(_format_event(context, reduce_fact(event))) for event in latest_events[directory].values()]
         items = [_build_item(context, reduce_item(item)) for item in items_by_project[directory]]
@@ -52,7 +48,7 @@ def build_project_documents(context: BriefingContext, work: Sequence[WorkEvent])
             Section("Where It Last Stopped", stops),
             Section("Open Loops", items, _MAX_ITEMS, format_overflow=format_open_item_overflow),
         ]
-        yield directory, Document(f"Project {name}", [(_PREFACE,)], sections)
+        yield os.path.realpath(directory), Document(f"Project {name}", [(_PREFACE,)], sections)
 
 
 def _is_throwaway(event: ActivityEvent) -> bool:

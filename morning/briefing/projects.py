@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from morning.briefing.context import BriefingContext
 from morning.core.facts import SessionActivity, UncommittedChanges, WorkEvent
+from morning.core.project import ProjectId
 from morning.core.window import SECONDS_PER_DAY
 
 _RECENT_CHANGE_SECONDS = 3 * SECONDS_PER_DAY
@@ -15,37 +16,35 @@ type ProjectFact = WorkEvent | UncommittedChanges
 
 def list_changes_in_progress(context: BriefingContext) -> list[UncommittedChanges]:
     """Return the uncommitted changes that are recent, or in a project with work in the period."""
-    active_projects = {event.project.name for event in context.work_events}
+    active_projects = {event.project.id for event in context.work_events}
     oldest = context.now.timestamp() - _RECENT_CHANGE_SECONDS
     return [
         changes
         for changes in context.get_snapshots(UncommittedChanges)
-        if changes.project.name in active_projects or changes.modified_at >= oldest
+        if changes.project.id in active_projects or changes.modified_at >= oldest
     ]
 
 
 def list_throwaway_sessions(context: BriefingContext) -> list[SessionActivity]:
     """Return the sessions that are only counted: the questions, and any brief one beside real work in its project."""
     sessions = [event for event in context.work_events if isinstance(event, SessionActivity)]
-    busy_projects = {session.project.name for session in sessions if not session.is_brief}
+    busy_projects = {session.project.id for session in sessions if not session.is_brief}
     ids_with_items = {item.fact.session_id for item in context.open_items}
     return [
         session
         for session in sessions
         if session.session_id not in ids_with_items
-        and (
-            session.is_throwaway or (session.is_brief and not session.summary and session.project.name in busy_projects)
-        )
+        and (session.is_throwaway or (session.is_brief and not session.summary and session.project.id in busy_projects))
     ]
 
 
-def group_work_by_project(context: BriefingContext) -> dict[str, list[ProjectFact]]:
+def group_work_by_project(context: BriefingContext) -> dict[ProjectId, list[ProjectFact]]:
     """Return each project's facts, oldest first, with the busiest project first. Reports with no project are last."""
     groups = defaultdict[str, list[ProjectFact]](list)
     throwaway_keys = {session.key for session in list_throwaway_sessions(context)}
     for fact in (*context.work_events, *list_changes_in_progress(context)):
         if fact.text and fact.key not in throwaway_keys:  # A report with no text holds only open items.
-            groups[fact.project.name].append(fact)
+            groups[fact.project.id].append(fact)
     return dict(sorted(groups.items(), key=lambda group: (bool(group[0]), estimate_effort(group[1])), reverse=True))
 
 

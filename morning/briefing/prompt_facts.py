@@ -135,7 +135,6 @@ def select_prompt_facts(context: BriefingContext) -> PromptSelection:
         (item.fact, format_timing(item, today))
         for item in rank_active_items(context.open_items, today)
         if not (item.fact.origin and item.fact.origin.category == "deferred")
-        if not isinstance(item.fact, facts.TodoComment)  # No source code is sent.
     ]
     work = _list_work_facts(context)
     stories = _omit_timing(context.stories)

@@ -31,8 +31,10 @@ _WAITING_SCORE = 5
 _LONG_WAITING_SCORE = 40
 _LONG_WAITING_DAYS = 7
 # An item from a session is ranked by its category. It expires instead of losing rank with age.
-_SCORES_BY_CATEGORY = frozendict(commitment=72, next_action=60, decision=52, waiting=_WAITING_SCORE, deferred=0)
-_BONUSES_BY_RULE = frozendict(test=6, error=4, interruption=2, plan=6, question=6, task=-4, list=-4)
+_SCORES_BY_CATEGORY = frozendict(
+    commitment=72, follow_up=64, next_action=60, decision=52, waiting=_WAITING_SCORE, deferred=0
+)
+_BONUSES_BY_RULE = frozendict(test=6, error=4, interruption=2, plan=6, question=6)
 _PULL_REQUEST_BONUS = 4  # Other people are waiting for it.
 # An item from a report or branch is most useful while its context is fresh.
 _FRESH_BRANCH_SCORE = 49
@@ -65,7 +67,7 @@ def _score_part(item: OpenItem, today: date) -> int:
     if isinstance(fact, WaitingItem):
         return _LONG_WAITING_SCORE if (today - item.opened_on).days >= _LONG_WAITING_DAYS else _WAITING_SCORE
     if fact.origin:
-        return _score_session_item(fact.origin, fact.priority)
+        return _score_session_item(fact.origin)
     if isinstance(fact, Decision):
         return _DECISION_SCORE
     if fact.recorded_at:
@@ -88,8 +90,10 @@ def _score_github_item(fact: GitHubItem, today: date) -> int:
     return min(score, _ABANDONED_SCORE) if (today - fact.updated_on).days > _ABANDONED_DAYS else score
 
 
-def _score_session_item(origin: SessionOrigin, priority: Priority) -> int:
-    score = _SCORES_BY_CATEGORY[origin.category] + _BONUSES_BY_RULE.get(origin.rule, 0) + (priority == Priority.TODAY)
+def _score_session_item(origin: SessionOrigin) -> int:
+    if origin.is_waiting_for_merge:
+        return _WAITING_SCORE
+    score = _SCORES_BY_CATEGORY[origin.category] + _BONUSES_BY_RULE.get(origin.rule, 0)
     return score + _PULL_REQUEST_BONUS if score and origin.pull_request else score
 
 
@@ -120,5 +124,6 @@ def rank_active_items(items: list[OpenItem], today: date) -> list[OpenItem]:
     return [
         item
         for item in sort_by_urgency(items, today)
-        if not item.is_collapsed and (not item.completion_evidence or compute_urgency(item, today) >= CANNOT_WAIT_SCORE)
+        if not item.is_collapsed and (not item.looks_done or item.fact.due_on == today)
+        if not item.completion_evidence or compute_urgency(item, today) >= CANNOT_WAIT_SCORE
     ]

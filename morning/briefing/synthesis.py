@@ -69,21 +69,28 @@ async def synthesize_briefing(context: BriefingContext, selection: PromptSelecti
 
 def validate_reply(reply: BriefingReply, selection: PromptSelection, record: ModelCallRecord | None) -> Synthesis:
     synthesis = Synthesis(record, news_picks=_validate_news_picks(reply.news, selection), reply=reply)
-    focus = _validate_statements(reply.focus, selection)
-    for action in focus:  # A meeting can be the reason for an action, but not its subject.
-        action.facts.sort(key=lambda fact: isinstance(fact, CalendarFact))
-    background_types = Story | UserProfile | Signal | CalendarFact
-    synthesis.focus = [action for action in focus if not isinstance(action.facts[0], background_types)]
+    synthesis.focus = [_validate_action(statement, selection) for statement in reply.focus[:_MAX_REPLY_ENTRIES]]
     if reply.bold_move:
         moves = _validate_statements([reply.bold_move], selection)
         synthesis.bold_moves = [move for move in moves if any(isinstance(fact, Signal) for fact in move.facts)] or None
     else:
         synthesis.bold_moves = []
     for summary in _validate_statements(reply.activity, selection):
-        projects = {fact.project.name for fact in summary.facts if fact.project.name}
+        projects = {fact.project.id for fact in summary.facts if fact.project.id}
         if len(projects) <= 1 and not any(fact.is_untrusted for fact in summary.facts):
             synthesis.summaries_by_project.setdefault(next(iter(projects), ""), summary.text)
     return synthesis
+
+
+def _validate_action(statement: Statement, selection: PromptSelection) -> Action:
+    """Return the action in `statement`. It has no text if that is unsupported, and no facts if they are no subject."""
+    cited = [selection.facts_by_id[fact_id] for fact_id in statement.evidence if fact_id in selection.facts_by_id]
+    action = next(iter(_validate_statements([statement], selection)), Action("", cited))
+    action.facts.sort(
+        key=lambda fact: isinstance(fact, CalendarFact)
+    )  # A meeting can be only the reason for an action.
+    is_background = action.facts and isinstance(action.facts[0], Story | UserProfile | Signal | CalendarFact)
+    return Action("", []) if is_background else action
 
 
 def _validate_statements(statements: list[Statement], selection: PromptSelection) -> list[Action]:

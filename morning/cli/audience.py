@@ -12,9 +12,10 @@ from morning.core.config_file import load_config
 from morning.core.errors import MorningError
 from morning.core.paths import abbreviate_home, get_state_path
 from morning.core.text import format_count
-lazy from morning.briefing.safe_titles import reduce_fact, reduce_item
+lazy from morning.briefing.readable_context import reduce_item
 lazy from morning.core.facts import Fact
 lazy from morning.core.problems import Problem
+lazy from morning.core.readable_fields import reduce_fact
 lazy from morning.items.merging import OpenItem
 
 _DENIED_ERRNOS = (errno.EROFS, errno.EPERM, errno.EACCES)

@@ -13,6 +13,7 @@ from morning.cli.options import JsonOption, get_current_time, parse_day
 from morning.core.config_file import load_config
 from morning.core.errors import UsageError
 from morning.core.paths import abbreviate_home
+from morning.items.overrides import get_completion_quote
 lazy from morning.briefing.context import BriefingContext
 lazy from morning.cli.terminal_loops import LoopEntry, display_loops
 lazy from morning.core.date_formatting import format_date, format_due_date
@@ -47,7 +48,7 @@ class LoopRow(Struct):
     back: str
     category: str  # Empty unless it is from a session, as are the next two.
     quote: str
-    reason: str  # What settled it.
+    reason: str  # What closed it, or why it looks done.
     url: str  # Of its pull request or issue, if any.
     title: str  # Likewise.
     steps: list[str]  # The texts of the other loops of its pull request.
@@ -69,13 +70,19 @@ def _build_loop_row(context: BriefingContext, item: OpenItem) -> LoopRow:
         location,
         fact.origin.category if fact.origin else "",
         fact.origin.quote if fact.origin else "",
-        item.override.reason if item.override and item.state == "settled" else "",
+        _get_reason(item),
         get_item_url(fact),
         github_fact.title if (github_fact := find_github_fact(fact)) else "",
         [part.text for part in fact.joined_facts if not is_pull_request_link(part)],
         fact.scheduled_on,
         fact.starts_on,
     )
+
+
+def _get_reason(item: OpenItem) -> str:
+    if item.state == "open" and item.looks_done:
+        return f"looks done: {get_completion_quote(item.fact)}"
+    return item.override.reason if item.override and item.state in ("settled", "expired") else ""
 
 
 def _describe_loop(row: LoopRow, qualifier: str) -> str:
@@ -88,10 +95,12 @@ def _describe_loop(row: LoopRow, qualifier: str) -> str:
     labels += [row.url] if row.url not in ("", row.back) else []
     if row.kind == "waiting":
         labels.append("waiting")
-    if row.category == "deferred":
-        labels.append("deferred")
+    if row.category in ("deferred", "follow_up"):
+        labels.append(row.category.replace("_", "-"))
     if row.state != "open":
         labels.append(f"{row.state}: {row.reason}" if row.reason else row.state)
+    elif row.reason:
+        labels.append(row.reason)
     return row.text + qualifier + (f" ({', '.join(labels)})" if labels else "")
 
 
@@ -102,10 +111,10 @@ def list_loops(
     project: Annotated[str | None, typer.Option("--project", metavar="NAME", help="Only this project.")] = None,
 ) -> None:
     """List what you have left open."""
-    context = build_current_context(load_config(), get_current_time())
+    context = build_current_context(load_config(), get_current_time(), marks_shown=True)
     items = audience.filter_items(context.open_items + (context.closed_items if include_closed else []))
     if project is not None:
-        items = [item for item in items if item.fact.project.name.casefold() == project.strip().casefold()]
+        items = [item for item in items if item.fact.project.matches_name(project)]
     rows = [_build_loop_row(context, item) for item in items]
     for problem in audience.format_problems(context.problems):
         output.print_status(problem)

@@ -19,6 +19,9 @@ def print_standup(
     since_text: Annotated[
         str | None, typer.Option("--since", metavar="DAY", help="Start on this day instead of the last working day.")
     ] = None,
+    include_personal: Annotated[
+        bool, typer.Option("--all", help="Also reminders and included notes, which may be personal.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Print what is done, next and blocked, ready to paste."""
@@ -26,7 +29,9 @@ def print_standup(
     since = None if since_text is None else parse_day(since_text, now.date(), direction="past")
     if since and since > now.date():
         raise UsageError(f"--since {since} is in the future.", "Give today or an earlier day.")
-    standup = build_standup(load_config(), now, since, use_safe_titles=audience.is_claude_reading())
+    standup = build_standup(
+        load_config(), now, since, include_personal=include_personal, use_safe_titles=audience.is_claude_reading()
+    )
     text, problems = render_plain_text(standup.document), audience.format_problems(standup.problems)
     if as_json:
         entries = {"done": standup.done, "next": standup.next, "blocked": standup.blocked}

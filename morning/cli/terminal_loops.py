@@ -20,7 +20,7 @@ def display_loops(entries: Sequence[LoopEntry], workspace: Path) -> None:
     """Print `entries` under their projects. Each project is placed by its first entry, which is the most urgent."""
     entries_by_project: dict[str, list[LoopEntry]] = {}
     for entry in entries:
-        entries_by_project.setdefault(entry.fact.project.name.casefold(), []).append(entry)
+        entries_by_project.setdefault(entry.fact.project.id, []).append(entry)
     page = TerminalPage(workspace)
     for group in entries_by_project.values():
         page.add_heading(f"{group[0].fact.project.name or 'No project'} ({len(group)})")

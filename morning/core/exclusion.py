@@ -15,7 +15,8 @@ from unicodedata import normalize
 
 from morning.core.config import Config
 from morning.core.fact_locations import Location, SessionLocation
-from morning.core.facts import Fact, Project
+from morning.core.facts import Fact
+from morning.core.project import Project
 from morning.core.text import compute_key
 
 _TRAILING_RECURSION = re.compile(r"(?:/\*\*)*/*$")

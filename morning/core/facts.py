@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 from msgspec import Struct
 
 from morning.core.fact_locations import Location, SessionLocation
+from morning.core.project import Project
 from morning.core.record_sanitization import Identifier, MaxLength
 from morning.core.session_digest import Ending, PullRequestLink, TestRun
 from morning.core.text import ID_LENGTH
@@ -20,22 +21,11 @@ type Name = Annotated[str, MaxLength(100)]
 type Title = Annotated[str, MaxLength(300)]
 type Paragraph = Annotated[str, MaxLength(500)]
 type LongText = Annotated[str, MaxLength(2000)]
-type Category = Literal["commitment", "next_action", "decision", "waiting", "deferred"]
+type Category = Literal["commitment", "next_action", "follow_up", "decision", "waiting", "deferred"]
 type PullRequestStatus = Literal["failing", "changes_requested", "conflicting", "approved", "waiting", "draft"]
 
 SHARED_BRANCHES = ("", "HEAD", "main", "master")  # Work on these is not about one pull request.
 SESSION_ITEMS_SOURCE = "session items"  # The `source` of the items that the rules and the analysis find in sessions.
-
-
-class Project(Struct, frozen=True, omit_defaults=True):
-    name: Annotated[str, MaxLength(60)] = ""
-    directory: str = ""  # Where the work was done. Empty if only the name is known, as in a session report.
-    main_checkout: str = ""  # Set if it differs from `directory`, as for a worktree or a subdirectory.
-    visited_directories: tuple[str, ...] = ()  # Where else its session worked, for `exclude`.
-
-    @property
-    def main_directory(self) -> str:
-        return self.main_checkout or self.directory
 
 
 class BaseFact(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind"):
@@ -137,15 +127,21 @@ class SessionOrigin(Struct, frozen=True, omit_defaults=True):
     """The evidence for an item that a session left open, and the work that it belongs to."""
 
     category: Category
-    rule: Literal[
-        "task", "promise", "interruption", "error", "question", "plan", "test", "list", "model", "pull_request"
-    ]
+    # "retired" marks an item that was stored by a rule that no longer exists.
+    rule: Literal["promise", "interruption", "error", "question", "plan", "test", "model", "pull_request", "retired"]
     quote: Title = ""
     branch: Name = ""
     file: str = ""  # Relative to the project.
     pull_request: PullRequestLink | None = None
     commit_subjects: tuple[Title, ...] = ()  # The session's last few on `branch`, to recognise a squash merge.
     test_run: TestRun | None = None
+    has_tool_text: bool = False  # The item's text may hold a test's name, or an assistant's question or plan.
+    is_branch_merged: bool = False  # Set only for a follow-up.
+    completion_quote: Title = ""  # Set for a commitment that the analysis found settled. Only the user closes it.
+
+    @property
+    def is_waiting_for_merge(self) -> bool:
+        return self.category == "follow_up" and self.branch not in SHARED_BRANCHES and not self.is_branch_merged
 
 
 class BaseOpenItem(BaseFact, frozen=True, kw_only=True):
@@ -159,7 +155,6 @@ class BaseOpenItem(BaseFact, frozen=True, kw_only=True):
     # When a session, report or commit recorded it. 0 for an item in a note that the user keeps up to date.
     recorded_at: float = 0
     daily_note_date: date | None = None  # Of the daily note that lists it. The copy in the latest one decides.
-    session_started_on: date | None = None
     is_checked: bool = False
     is_commitment: bool = False  # The user wrote that they would do it.
     is_reminder: bool = False  # It is from the reminders note.
@@ -210,10 +205,6 @@ class SuspendedWork(BaseOpenItem, frozen=True, kw_only=True, tag="suspended"):
     summary: Title  # A noun phrase, where `text` is an action.
 
 
-class TodoComment(BaseOpenItem, frozen=True, kw_only=True, tag="todo"):
-    """A TODO or FIXME comment that the user added."""
-
-
 class GitHubItem(BaseOpenItem, frozen=True, kw_only=True):
     """Code writes `text` and `detail`, so `is_untrusted` concerns only `title`."""
 
@@ -232,6 +223,7 @@ class PullRequest(GitHubItem, frozen=True, kw_only=True, tag="pull_request"):
 
 class ReviewRequest(GitHubItem, frozen=True, kw_only=True, tag="review"):
     is_blocking: bool = False  # A person requested it of the user, and not of a team.
+    requested_at: float = 0
 
 
 class AssignedIssue(GitHubItem, frozen=True, kw_only=True, tag="issue"):
@@ -311,7 +303,7 @@ class Signal(BaseFact, frozen=True, kw_only=True, tag="signal"):
 ActivityEvent = Commit | SessionActivity  # Shows that the user worked on that day.
 WorkEvent = ActivityEvent | SessionReport | ReportEntry | MergedPullRequest
 Event = WorkEvent | Story | ClaudeCodeChange
-GitItem = UnpushedBranch | SuspendedWork | TodoComment  # The repository itself shows whether it is finished.
+GitItem = UnpushedBranch | SuspendedWork  # The repository itself shows whether it is finished.
 OpenItemFact = Task | Deadline | Decision | WaitingItem | GitItem | PullRequest | ReviewRequest | AssignedIssue
 CalendarFact = Meeting | CalendarSummary
 Snapshot = (

@@ -1,10 +1,14 @@
 """The records of the work history, and the policy that decides which of them may be kept."""
 
+import os
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
 
 from morning.core.fact_locations import Location
+from morning.core.project import Project
+from morning.core.session_digest import Prompt
 from morning.core.text import ID_LENGTH, compute_key
 
 type EntryKind = Literal["prompt", "answer", "summary", "commit", "pull_request", "report", "loop"]
@@ -36,6 +40,11 @@ class HistoryDocument(Struct, frozen=True, kw_only=True):
     def id(self) -> str:
         return self.key[:ID_LENGTH]
 
+    def build_project(self) -> Project:
+        directory, *others = self.directories or [""]
+        main_checkout = next((other for other in others[:1] if os.path.basename(other) == self.project), "")
+        return Project(self.project, directory, main_checkout, tuple(others))
+
 
 class DocumentContent(Struct, frozen=True):
     document: HistoryDocument
@@ -52,9 +61,8 @@ class RetentionPolicy(Struct, frozen=True):
         cutoff = self.dialogue_cutoff if document.session_id else self.cutoff
         if not self.tombstones:
             return cutoff
-        project_key, session_key = compute_project_key(document.project), compute_session_key(document.session_id)
-        keys = (ALL_PROJECTS_KEY, project_key, session_key, document.key)
-        return max(cutoff, *(self.tombstones.get(key, 0) for key in keys))
+        forgetting_time = get_forgetting_time(self.tombstones, document.build_project(), document.session_id)
+        return max(cutoff, forgetting_time, self.tombstones.get(document.key, 0))
 
     def filter_entries(self, content: DocumentContent) -> list[HistoryEntry]:
         cutoff = self.get_cutoff(content.document)
@@ -86,3 +94,18 @@ def compute_session_key(session_id: str) -> str:
 
 def compute_project_key(name: str) -> str:
     return compute_key("history project", name.casefold())
+
+
+def compute_prompt_key(prompt: Prompt) -> str:
+    return compute_key("prompt", prompt.id, prompt.timestamp)
+
+
+def get_forgetting_time(tombstones: Mapping[str, float], project: Project, session_id: str) -> float:
+    """Return the timestamp before which `forget` has removed the session `session_id` of `project`, or 0."""
+    keys = (
+        ALL_PROJECTS_KEY,
+        compute_project_key(project.name),
+        compute_project_key(project.id),
+        compute_session_key(session_id),
+    )
+    return max(tombstones.get(key, 0) for key in keys)

@@ -76,6 +76,8 @@ class SourceRequest(Struct, frozen=True, kw_only=True):
     refused_edits: list[MemoryEdit] = []  # Rejected or undone, oldest first. Only the memory source gets them.
     item_scopes: list[str] = []  # The scopes in which this source has stored open items.
     reminder_dates: ReminderDates = {}  # Only the notes source gets them.
+    postponed_session_ids: list[str] = []  # Sessions that wait for the analysis, however old they are.
+    tombstones: dict[str, float] = {}  # What `forget` removed, as in `RetentionPolicy`.
 
     @property
     def is_first_run(self) -> bool:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from morning.core.fact_locations import SessionTool
 from morning.core.text import compute_key
 
-DIGEST_VERSION = 7
+DIGEST_VERSION = 8
 _ABANDONED_LIST_TURN_COUNT = 10
 
 # "unfinished" is a turn that is still running, or whose process was killed.
@@ -34,6 +34,7 @@ class Prompt(Struct, omit_defaults=True):
 class TestRun(Struct, frozen=True, omit_defaults=True):
     runner: str  # Such as "pytest".
     selectors: list[str]  # The arguments that narrow the run. Empty for the whole suite.
+    stops_early: bool = False  # It ends at the first failure, and so says nothing about the other tests.
     timestamp: float = 0
     has_passed: bool = False
     failed_tests: list[str] = []  # Test ids, such as "tests/test_fx.py::test_yen".
@@ -63,7 +64,6 @@ class Turn(Struct, kw_only=True, omit_defaults=True):
     ended_at: float
     branch: str = ""
     answer: str = ""  # The last text that the assistant wrote.
-    merge_remarks: list[str] = []  # From its earlier text.
     ending: Ending = "unfinished"
     ending_detail: str = ""  # The error, the question or the plan's title.
     answered_questions: list[str] = []  # Each with the option that the user chose.
@@ -73,7 +73,7 @@ class Turn(Struct, kw_only=True, omit_defaults=True):
     has_pushed: bool = False  # After its last commit.
     test_runs: list[TestRun] = []  # The last run of each command.
     tasks: list[SessionTask] | None = None  # The whole task list, if this turn changed it.
-    has_added_reminder: bool = False  # It ran `morning add`.
+    added_reminder_count: int = 0  # How often it ran `morning add`.
     anchor_ids: list[str] = []  # A later prompt with one of these as its parent replaces this turn: a rewind.
 
 

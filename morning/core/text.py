@@ -1,6 +1,7 @@
 """Sanitises, truncates, tokenizes and hashes text."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from unicodedata import normalize
 lazy import base64
@@ -144,3 +145,9 @@ def count_utf16_units(text: str) -> int:
 def erase_matches(pattern: re.Pattern[str], text: str) -> str:
     """Remove the matches of `pattern` from `text`, keeping their newlines so that line numbers stay valid."""
     return pattern.sub(lambda match: "\n" * match[0].count("\n"), text)
+
+
+def join_with_remainder(names: Sequence[str], max_count: int) -> str:
+    """Join the first `max_count` of `names`, and count the rest."""
+    listed = "; ".join(names[:max_count])
+    return f"{listed}; and {len(names) - max_count} more" if len(names) > max_count else listed

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from morning.core.facts import OpenItemFact
-from morning.core.text import compute_key, normalize_words, tokenize_text
+from morning.core.text import compute_key, normalize_words
 from morning.items.merging import get_precedence
 from morning.items.overrides import get_due_date, is_done
 from morning.storage.open_items import ItemOccurrence, ItemOverride
@@ -169,19 +169,14 @@ class _NamespaceMatcher:
     def _has_moved(self, old: ItemOccurrence, namespace: _Namespace) -> bool:
         """Return whether `old` is now in `namespace`, because it was moved within its file or a parent was renamed.
 
-        A finished item is more often replaced than moved, so it also needs a word in common with the new parents.
+        A finished item is more often replaced than moved, and its key would close the replacement.
         """
         fact = next((fact for fact in self.facts[namespace] if fact.scope == old.fact.scope), None)
         if fact is None:
             return False
         if fact.parent_titles == old.fact.parent_titles or (fact.is_checked and old.fact.is_checked):
             return True
-        old_words, new_words = (
-            set(tokenize_text(" ".join(set(first.parent_titles) - set(second.parent_titles))))
-            for first, second in ((old.fact, fact), (fact, old.fact))
-        )
-        is_finished = old.fact.is_checked or is_done(old.fact, self.overrides.get(old.fact.key))
-        return not is_finished or bool(old_words & new_words)
+        return not (old.fact.is_checked or is_done(old.fact, self.overrides.get(old.fact.key)))
 
     def _create_key(self, namespace: _Namespace, used_keys: set[str]) -> str:
         key = self.text_key

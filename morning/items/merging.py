@@ -17,14 +17,13 @@ from morning.core.facts import (
     ReviewRequest,
     SuspendedWork,
     Task,
-    TodoComment,
     UnpushedBranch,
     WaitingItem,
     WorkEvent,
 )
 from morning.core.text import truncate_text
 from morning.items.daily_copies import merge_daily_copies
-from morning.items.overrides import is_done, is_snoozed
+from morning.items.overrides import get_completion_quote, is_done, is_snoozed
 from morning.storage.open_items import PENDING_STATES, ItemOccurrence, ItemOverride, ItemState
 
 DUE_SOON_DAYS = 7
@@ -40,7 +39,6 @@ _TYPES_BY_PRECEDENCE = (
     ReviewRequest,
     AssignedIssue,
     SuspendedWork,
-    TodoComment,
 )
 
 
@@ -62,6 +60,12 @@ class OpenItem:
         """Return " (NAME)" if the item's text alone is ambiguous, and otherwise an empty string."""
         name = ", ".join(filter(None, (self.fact.project.name, *self.fact.parent_titles)))
         return f" ({truncate_text(name, _MAX_QUALIFIER_LENGTH)})" if name and self.has_duplicate_text else ""
+
+    @property
+    def looks_done(self) -> bool:
+        """True for a commitment that the analysis found settled, unless the user has reopened it since."""
+        quote = get_completion_quote(self.fact)
+        return bool(quote) and not (self.override and self.override.reason == quote)
 
     @property
     def is_stalled(self) -> bool:
@@ -88,9 +92,9 @@ def merge_occurrences(
             groups[occurrence.fact.key].append(occurrence)
     unchecked_groups = {key: select_unchecked(group) for key, group in groups.items()}
     items = [_merge_group(group, overrides.get(key), today) for key, group in unchecked_groups.items() if group]
-    counts = Counter(item.fact.get_text_key() for item in items)
+    counts = Counter(item.fact.text.casefold() for item in items)
     for item in items:
-        item.has_duplicate_text = counts[item.fact.get_text_key()] > 1
+        item.has_duplicate_text = counts[item.fact.text.casefold()] > 1
     return items
 
 

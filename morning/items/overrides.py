@@ -2,7 +2,15 @@
 
 from datetime import date
 
-from morning.core.facts import BaseEvent, BaseOpenItem, Fact, PullRequest, UncommittedChanges, UnpushedBranch
+from morning.core.facts import (
+    BaseEvent,
+    BaseOpenItem,
+    Fact,
+    PullRequest,
+    ReviewRequest,
+    UncommittedChanges,
+    UnpushedBranch,
+)
 from morning.storage.open_items import PENDING_STATES, ItemOverride, ItemState, get_overrides, save_override
 from morning.storage.rows import Database
 
@@ -14,6 +22,8 @@ def get_due_date(fact: Fact) -> date | None:
 
 def _get_timestamp(fact: Fact) -> float:
     match fact:
+        case ReviewRequest():
+            return fact.requested_at
         case BaseOpenItem():
             return fact.recorded_at
         case BaseEvent():
@@ -32,17 +42,15 @@ def is_done(fact: Fact, override: ItemOverride | None) -> bool:
     if override.state in PENDING_STATES:
         return bool(override.done_through and due_on and due_on <= override.done_through)
     origin = fact.origin if isinstance(fact, BaseOpenItem) else None
-    if origin and override.state == "dismissed":
+    if origin and override.state == "dismissed" and origin.category != "commitment":
         return True
     if isinstance(fact, PullRequest):  # It is open again once it needs another step from the user.
         return override.state == "dismissed" or fact.status in (override.reason, "waiting", "draft")
-    # The timestamp of a task list's entry moves with every prompt in its session.
-    has_own_timestamp = origin and (origin.rule != "task" or override.state == "expired")
-    if has_own_timestamp or isinstance(fact, UnpushedBranch | UncommittedChanges):
+    if origin or isinstance(fact, UnpushedBranch | UncommittedChanges | ReviewRequest):
         return _get_timestamp(fact) <= override.recorded_at
     if due_on:
         return due_on <= (override.due_on or override.effective_on)
-    written_on = (fact.session_started_on or fact.created_on) if isinstance(fact, BaseOpenItem) else None
+    written_on = fact.created_on if isinstance(fact, BaseOpenItem) else None
     return written_on is None or written_on <= override.effective_on
 
 
@@ -63,9 +71,11 @@ def set_item_state(database: Database, fact: Fact, state: ItemState, effective_o
     for joined_fact in fact.joined_facts if isinstance(fact, BaseOpenItem) else ():
         set_item_state(database, joined_fact, state, effective_on, reason)
     done_through, reason = None, fact.status if isinstance(fact, PullRequest) else reason
-    if state == "open" and not reason and (previous := get_overrides(database).get(fact.key)):
-        reason = previous.reason  # So that the same evidence does not settle it again.
-    elif state == "snoozed" and (previous := get_overrides(database).get(fact.key)):
+    previous = get_overrides(database).get(fact.key)
+    if state in PENDING_STATES and not reason:  # The evidence that the user rejected, which must not apply again.
+        reason = get_completion_quote(fact) if state == "open" else ""
+        reason = reason or (previous.reason if previous else "")
+    if state == "snoozed" and previous:
         closed_earlier_date = previous.state == "done" and not is_done(fact, previous)
         done_through = previous.due_on if closed_earlier_date else previous.done_through
     elif state in ("done", "dismissed") and isinstance(fact, BaseOpenItem) and fact.created_on:
@@ -74,3 +84,7 @@ def set_item_state(database: Database, fact: Fact, state: ItemState, effective_o
         database,
         ItemOverride(fact.key, state, effective_on, get_due_date(fact), _get_timestamp(fact), done_through, reason),
     )
+
+
+def get_completion_quote(fact: Fact) -> str:
+    return fact.origin.completion_quote if isinstance(fact, BaseOpenItem) and fact.origin else ""

@@ -43,7 +43,7 @@ class KeywordIndex:
         # Every match has at least one of these rarest keywords.
         for keyword in indexed[: max(0, len(indexed) - required_count + 1)]:
             for event, event_keywords in self._events_by_keyword[keyword][-_MAX_EVENTS_PER_KEYWORD:]:
-                is_other_project = event.project.name and fact.project.name and event.project.name != fact.project.name
+                is_other_project = event.project.id and fact.project.id and event.project.id != fact.project.id
                 if (
                     len(keywords & event_keywords) >= required_count
                     and numbers <= event_keywords
@@ -80,7 +80,8 @@ def attach_completion_evidence(items: Sequence[OpenItem], new_events: Sequence[W
     index = KeywordIndex([event for event in new_events if _can_complete_item(event)])
     question_count = 0
     for item in items:
-        if question_count < _MAX_COMPLETION_QUESTIONS and not isinstance(item.fact, GitItem | GitHubItem):
+        is_eligible = not (item.looks_done or isinstance(item.fact, GitItem | GitHubItem))
+        if question_count < _MAX_COMPLETION_QUESTIONS and is_eligible:
             item.completion_evidence = _find_completion(index, item.fact)
             question_count += bool(item.completion_evidence)
 
@@ -106,6 +107,8 @@ def flag_stalled_items(
         is_planned = (fact.due_on and fact.due_on >= today) or item.next_due_on or fact.priority == Priority.LATER
         # An item from a session expires or, as a dated promise, is listed as overdue. Neither needs a second notice.
         has_other_notice = fact.origin and (fact.due_on or not fact.is_commitment)
-        if not (is_planned or has_other_notice or item.completion_evidence or find_github_fact(fact)):
+        if not (
+            is_planned or has_other_notice or item.completion_evidence or item.looks_done or find_github_fact(fact)
+        ):
             item.is_collapsed = shown_dates.get(get_stall_notice_key(item), date.min) >= item.last_changed_on
             item.is_newly_stalled = not item.is_collapsed and count_idle_days(item, working_days) >= STALL_WORKING_DAYS

@@ -9,6 +9,7 @@ from morning.core.fact_locations import CommandLocation, Location
 from morning.core.facts import (
     ActivityEvent,
     Draft,
+    Fact,
     Priority,
     ProjectStatus,
     Signal,
@@ -16,6 +17,7 @@ from morning.core.facts import (
     Task,
     WorkEvent,
 )
+from morning.core.readable_fields import reduce_fact
 from morning.core.text import compute_key, extract_keywords, format_count, truncate_text
 from morning.core.window import get_local_date
 from morning.items.merging import OpenItem
@@ -46,10 +48,11 @@ def detect_signals(history: WorkHistory) -> list[Signal]:
     return [signal for detect in detectors if (signal := next(detect(history), None))]
 
 
-def _build_signal(pattern: str, evidence: str, suggestion: str, location: Location | None) -> Signal:
+def _build_signal(pattern: str, evidence: str, suggestion: str, subject: Fact, location: Location | None) -> Signal:
     # The key depends only on `pattern`, so that another example of it is not raised within the week.
     key = compute_key("signal", pattern)
-    return Signal(key=key, text=evidence, suggestion=suggestion, location=location, is_untrusted=False)
+    is_withheld = reduce_fact(subject).text != subject.text  # `evidence` quotes it.
+    return Signal(key=key, text=evidence, suggestion=suggestion, location=location, is_untrusted=is_withheld)
 
 
 def _quote_name(text: str) -> str:
@@ -66,19 +69,19 @@ def _detect_drift(history: WorkHistory) -> Iterator[Signal]:
     if day_count < _DRIFT_MIN_DAYS or event_count < _DRIFT_MIN_EVENT_SHARE * len(events):
         return
     streak = f"You worked on {project} on {day_count} of your last {len(days)} working days"
-    for neglected, suggestion, location in _find_neglected_work(history, days, project, list(day_counts)):
-        yield _build_signal("drift", f"{streak}, while {neglected}.", suggestion, location)
+    for neglected, suggestion, subject in _find_neglected_work(history, days, project, list(day_counts)):
+        yield _build_signal("drift", f"{streak}, while {neglected}.", suggestion, subject, subject.location)
 
 
 def _find_neglected_work(
     history: WorkHistory, days: list[date], main_project: str, active_projects: list[str]
-) -> Iterator[tuple[str, str, Location | None]]:
-    """Yield a description, a suggestion and a location for each thing that was idle during `days`."""
+) -> Iterator[tuple[str, str, Fact]]:
+    """Yield a description, a suggestion and the fact of each thing that was idle during `days`."""
     for draft in history.snapshots:
         if isinstance(draft, Draft) and draft.is_finished and get_local_date(draft.modified_at) < days[0]:
             age = format_count(_get_draft_age(draft, history.today), "day")
             description = f"the finished draft {_quote_name(draft.text)} has sat for {age}"
-            yield description, "Publish it before you open the editor.", draft.location
+            yield description, "Publish it before you open the editor.", draft
     active_keywords = {*extract_keywords(name) for name in active_projects}
     for project in history.snapshots:
         if (
@@ -87,7 +90,7 @@ def _find_neglected_work(
             and not extract_keywords(project.text) & active_keywords
         ):
             description = f"{truncate_text(project.text, _NAME_LENGTH)}, listed as active, had no commit or session"
-            yield description, "Give it this morning, or mark it paused.", project.location
+            yield description, "Give it this morning, or mark it paused.", project
     for item in history.open_items:
         fact = item.fact
         is_current_note_task = (
@@ -96,15 +99,15 @@ def _find_neglected_work(
         is_idle = item.last_changed_on <= days[-_DRIFT_MIN_DAYS] and not item.is_stalled
         if is_current_note_task and is_idle and not extract_keywords(main_project) <= extract_keywords(fact.text):
             description = f"{_quote_name(fact.text)}, under {fact.heading}, did not move"
-            yield description, "Do it first today, or take it off the list.", fact.location
+            yield description, "Do it first today, or take it off the list.", fact
         elif fact.origin and fact.is_commitment and is_idle and fact.project.name != main_project:
-            yield f"your promise {_quote_name(fact.text)} did not move", "Keep it first today.", fact.location
+            yield f"your promise {_quote_name(fact.text)} did not move", "Keep it first today.", fact
 
 
 def _detect_carried_item(history: WorkHistory) -> Iterator[Signal]:
     for item in history.open_items:
         fact = item.fact
-        if item.is_stalled or item.completion_evidence or fact.due_on:
+        if item.is_stalled or item.completion_evidence or item.looks_done or fact.due_on:
             continue
         briefing_count = next(
             index for index, keys in enumerate([*history.past_focus_keys, set()]) if fact.key not in keys
@@ -114,7 +117,7 @@ def _detect_carried_item(history: WorkHistory) -> Iterator[Signal]:
                 f"{_quote_name(fact.text)} was in your focus in the last {briefing_count} briefings and has not moved."
             )
             snooze_command = CommandLocation(("morning", "snooze", fact.id, "7"))
-            yield _build_signal("carried", evidence, "Give it the first hour, or drop it.", snooze_command)
+            yield _build_signal("carried", evidence, "Give it the first hour, or drop it.", fact, snooze_command)
 
 
 def _get_draft_age(draft: Draft, today: date) -> int:
@@ -128,4 +131,4 @@ def _detect_abandoned_drafts(history: WorkHistory) -> Iterator[Signal]:
         others = f", and {format_count(len(abandoned) - 1, 'other')} for longer" if len(abandoned) > 1 else ""
         age = _get_draft_age(newest, history.today)
         evidence = f"The draft {_quote_name(newest.text)} has not been touched for {age} days{others}."
-        yield _build_signal("drafts", evidence, "Finish one, or archive them.", newest.location)
+        yield _build_signal("drafts", evidence, "Finish one, or archive them.", newest, newest.location)

@@ -9,7 +9,8 @@ from pathlib import Path
 from morning.core.config import DateOrder
 from morning.core.dates import find_dates
 from morning.core.fact_locations import FileLocation
-from morning.core.facts import Project, StaleMemoryEntry
+from morning.core.facts import StaleMemoryEntry
+from morning.core.project import Project
 from morning.core.text import compute_key, erase_matches, sanitize_prose
 from morning.core.window import get_local_date
 from morning.memory.discovery import INDEX_NAME, MAX_INDEX_CHARACTERS, MAX_INDEX_LINES, ProjectMemory

@@ -43,7 +43,7 @@ def load_synthesis(context: BriefingContext, database: Database) -> Synthesis | 
     # A summary replaces the list of a project's events, so an outdated one would hide the newer events.
     for event in context.work_events:
         if event.occurred_at > stored.requested_at:
-            synthesis.summaries_by_project.pop(event.project.name, None)
+            synthesis.summaries_by_project.pop(event.project.id, None)
     return synthesis
 
 

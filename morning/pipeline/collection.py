@@ -24,6 +24,8 @@ from morning.storage import source_states
 from morning.storage.events import upsert_events, withdraw_events
 from morning.storage.open_items import get_item_scopes
 from morning.storage.rows import Database, begin_transaction
+from morning.storage.session_progress import list_postponed_session_ids
+from morning.storage.tombstones import get_tombstones
 lazy from morning.memory.edits import list_refused_edits, store_proposals
 lazy from morning.pipeline.digest_cache import cache_digests
 lazy from morning.pipeline.session_items import SessionItemTracker
@@ -112,6 +114,8 @@ class SourceCollector:
         tracker.settle_ended_pull_requests()
         if (result := self.results.get("sessions")) and not result.has_failed:
             tracker.expire_items()
+            if not any(problem.scope for problem in result.problems):
+                tracker.report_lost_sessions()
 
     def can_call_model(self, purpose: str) -> bool:
         return self.use_model and purpose not in self.completed_purposes | self.suspended_purposes
@@ -216,6 +220,8 @@ class SourceCollector:
             state=source_states.get_source_state(self.database, source.name),
             refused_edits=list_refused_edits(self.database, self.config) if source.name == "memory" else [],
             item_scopes=get_item_scopes(self.database, source.name),
+            postponed_session_ids=list_postponed_session_ids(self.database) if source.name == "sessions" else [],
+            tombstones=get_tombstones(self.database),
             reminder_dates=source_states.get_reminder_dates(self.database) if source.name == "notes" else {},
         )
         # Model calls and the user's commands have timeouts of their own, which replace `source_timeout`.

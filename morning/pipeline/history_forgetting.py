@@ -10,8 +10,10 @@ from morning.core.config import Config
 from morning.core.errors import UsageError
 from morning.core.history import HistoryDocument, HistoryEntry
 from morning.core.paths import abbreviate_home, get_state_path
+from morning.core.project import label_projects
 from morning.core.text import ID_LENGTH, format_count
 from morning.core.window import get_day_start, get_local_date
+from morning.items.sessions.forgetting import erase_forgotten_sessions
 from morning.pipeline.collection import ignore_progress
 from morning.pipeline.history_indexing import update_history
 from morning.storage.database import open_database
@@ -39,7 +41,8 @@ def plan_forgetting(config: Config, now: datetime, hit_id: str, project: str, be
         end = min(now.timestamp(), get_day_start(before))
     selected: list[tuple[HistoryDocument, list[HistoryEntry]]] = []
     with open_history("read", config) as history:
-        for row_id, document in _find_documents(history, hit_id, project).items():
+        documents = _find_documents(history, hit_id, project)
+        for row_id, document in documents.items():
             if entries := [row for row in get_content(history, row_id, document).entries if row.occurred_at < end]:
                 selected.append((document, entries))
     if hit_id:
@@ -48,8 +51,11 @@ def plan_forgetting(config: Config, now: datetime, hit_id: str, project: str, be
             # A fork has copies of the entries and the title under another session id.
             tombstones |= dict.fromkeys([document.key, *(entry.key for entry in entries)], end)
             tombstones[history_keys.compute_title_key(document)] = min(end, now.timestamp())
+    elif project:
+        project_ids = {document.build_project().id for document in documents.values()}
+        tombstones = dict.fromkeys(map(history_keys.compute_project_key, project_ids), end)
     else:
-        tombstones = {history_keys.compute_project_key(project) if project else history_keys.ALL_PROJECTS_KEY: end}
+        tombstones = {history_keys.ALL_PROJECTS_KEY: end}
     return ForgetPlan(
         documents=[document for document, _ in selected],
         entry_count=sum(len(entries) for _, entries in selected),
@@ -64,17 +70,23 @@ def _find_documents(history: Database, hit_id: str, project: str) -> dict[int, H
     documents = select_documents(history, condition, hit_id.lower(), ID_LENGTH) if hit_id else select_documents(history)
     if hit_id and not documents:
         raise UsageError(f'Nothing in the history has the id "{hit_id}".', "`morning search` prints the ids.")
-    matches = {row_id: row for row_id, row in documents.items() if row.project.casefold() == project.casefold()}
-    if project and not matches:
+    if not project:
+        return documents
+    matches = {row_id: row for row_id, row in documents.items() if row.build_project().matches_name(project)}
+    if not matches:
         names = ", ".join(sorted({document.project for document in documents.values()} - {""}))
         raise UsageError(f'The history has no match in the project "{project}".', names and f"Choose from {names}.")
-    return matches if project else documents
+    labelled = label_projects(document.build_project() for document in matches.values())
+    if len(labels := sorted({candidate.name for candidate in labelled.values()})) > 1:
+        raise UsageError(f'{len(labels)} projects are named "{project}".', f"Choose from {', '.join(labels)}.")
+    return matches
 
 
 def execute_plan(config: Config, now: datetime, plan: ForgetPlan) -> None:
     """Store the tombstones first, so that the next update completes an interrupted erasure."""
     with open_database("write", config) as state, begin_transaction(state):
         save_tombstones(state, plan.tombstones)
+        erase_forgotten_sessions(state)
     update_history(config, now, ignore_progress)
 
 
@@ -94,8 +106,7 @@ def list_remaining_copies(config: Config, plan: ForgetPlan) -> list[str]:
             "and the latest briefing"
         )
     descriptions.append(
-        f"state.db and its copies in {abbreviate_home(get_state_path())}: open loops, and up to 60 days of titles, "
-        "summaries and briefings"
+        f"state.db and its copies in {abbreviate_home(get_state_path())}: your promises, and up to 60 days of briefings"
     )
     if not all(document.session_id for document in plan.documents):
         descriptions.append("the repositories, pull requests and notes themselves")

@@ -16,7 +16,8 @@ from morning.pipeline.collection import SourceCollector
 from morning.sources.registry import LOCAL_SOURCE_NAMES
 from morning.storage.connections import is_state_directory_read_only
 from morning.storage.database import open_database
-from morning.storage.rows import Database
+from morning.storage.open_items import mark_items_shown
+from morning.storage.rows import Database, begin_transaction
 
 
 def open_database_for_refresh(config: Config) -> AbstractContextManager[Database]:
@@ -47,11 +48,14 @@ def refresh_work_sources(
     return dict.fromkeys(source_names, SourceResult()) | results
 
 
-def build_current_context(config: Config, now: datetime) -> BriefingContext:
+def build_current_context(config: Config, now: datetime, *, marks_shown: bool = False) -> BriefingContext:
     """Return a context whose open items are current, most urgent first. Its events are those of the last run."""
     with open_database_for_refresh(config) as database:
         results = refresh_work_sources(config, now, database)
         mode = determine_mode(database, now, "daily", is_away=False)
         context = build_context(config, now, database, results, mode, includes_news=False)
+        if marks_shown:
+            with begin_transaction(database):
+                mark_items_shown(database, (item.fact.key for item in context.open_items))
     context.open_items = sort_by_urgency(context.open_items, context.today)
     return context

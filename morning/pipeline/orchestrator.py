@@ -69,7 +69,7 @@ async def run_pipeline(collector: SourceCollector, plan: RunPlan, recorder: RunR
         refresh_user_changes(context, database)
         back_up_modified_briefings(config, database, today)
         page_paths = prepare_page_paths(config, database, today)
-        context.problems[:0] = [*list_queued_notices(database, today), *list_expiry_notices(context)]
+        context.problems[:0] = [*list_queued_notices(database, context), *list_expiry_notices(context)]
         context.problems[:0] = map(build_timeout_limit_problem, sorted(collector.suspended_purposes))
         if plan.is_over_attempt_limit and not is_away:
             context.problems.insert(0, ATTEMPT_LIMIT_PROBLEM)

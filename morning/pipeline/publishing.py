@@ -14,6 +14,7 @@ from morning.core.window import SECONDS_PER_DAY, TimeWindow, get_day_start
 from morning.storage import briefings, events, notices
 from morning.storage.archive import resolve_archive_path
 from morning.storage.briefings import BriefingRecord, FocusRecord, Publication
+from morning.storage.open_items import mark_items_shown
 from morning.storage.retention import MAX_CLOCK_STEP, get_retention_date
 from morning.storage.rows import Database, begin_transaction
 from morning.storage.signatures import append_signature, compute_fingerprint
@@ -52,6 +53,8 @@ def publish_briefing(
     # Stored before writing, so that after a crash these files are not mistaken for the user's.
     with begin_transaction(database):
         briefings.set_pending_publication(database, publication)
+        shown_items = (*section.visible_items for section in briefing.document.sections)
+        mark_items_shown(database, (fact.key for item in shown_items for fact in item.facts))
         for text in contents.values():
             briefings.save_written_fingerprint(database, compute_fingerprint(text), today)
     files.write_files_atomically(

@@ -3,18 +3,23 @@
 from collections import defaultdict
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from morning.core.config import Config
 from morning.core.errors import MorningError
 from morning.core.facts import SHARED_BRANCHES, Commit, OpenItemFact
 from morning.core.models import ModelCallRecord, SourceResult
 from morning.core.session_digest import SessionDigest, remove_inherited_turns
+from morning.core.text import compute_key, join_with_remainder, truncate_text
 from morning.core.window import RECENT_WORKING_DAY_COUNT, TimeWindow, get_day_start, get_local_date
 from morning.items.sessions.closures import find_closure_reason
 from morning.items.sessions.duplicates import DEDUPLICATED_STATES
+from morning.items.sessions.forgetting import erase_forgotten_sessions
 from morning.items.sessions.lifecycle import SessionItemStore
 from morning.items.sessions.pull_request_closures import find_pull_request_closures
 from morning.sources.sessions.discovery import RETENTION_SECONDS
 from morning.storage.events import WORK_RETENTION_SECONDS, get_merged_pull_requests, get_work_events
+from morning.storage.notices import Notice, queue_notice
 from morning.storage.open_items import get_occurrences
 from morning.storage.rows import Database, begin_transaction
 from morning.storage.session_progress import (
@@ -23,12 +28,15 @@ from morning.storage.session_progress import (
     get_session_progress,
     save_session_progress,
 )
+from morning.storage.source_states import get_source_state, save_source_state
 from morning.system.log import write_log
 lazy from morning.items.sessions import analysis_request, rules
 lazy from morning.items.sessions.analysis_validation import validate_analysis
 lazy from morning.sources.git.merged_branches import BranchQuery
 lazy from morning.system.model_client import request_reply
 lazy from morning.system.worker_client import WorkerTask, run_task_in_worker
+
+_BATCH_STATE = "analysis batch"
 
 
 class SessionItemTracker:
@@ -39,21 +47,32 @@ class SessionItemTracker:
         self._config, self._now, self._database = config, now, database
         self._store = SessionItemStore(database, now.date())
         self._start = _find_period_start(digests, window)
-        self._digests = [digest for digest in remove_inherited_turns(digests) if digest.last_activity_at > self._start]
+        self._digests = list(remove_inherited_turns(digests))
 
     def apply_rules(self) -> None:
         """Add and settle items by rule, for the turns that the rules have not read."""
         with begin_transaction(self._database):
             progress = self._load_progress()
             self._withdraw_excluded_turns(progress)
-            changed = [digest for digest in self._digests if _has_unread_turns(digest, progress[digest.session_id])]
+            erase_forgotten_sessions(self._database)
+            read_ids = get_session_progress(self._database).keys()
+            changed = [
+                digest
+                for digest in self._digests
+                if digest.session_id not in read_ids or _has_unread_turns(digest, progress[digest.session_id])
+            ]
             facts: list[OpenItemFact] = []
             for digest in changed:
                 record, now = progress[digest.session_id], self._now.timestamp()
-                context = rules.RuleContext(now, record.rules_applied_until, self._config.notes.date_order)
+                context = rules.RuleContext(
+                    now,
+                    record.rules_applied_until,
+                    self._config.notes.date_order,
+                    is_first_read=digest.session_id not in read_ids,
+                )
                 facts += rules.apply_rules(digest, context)
                 if not rules.is_possibly_running(digest, now):
-                    record.rules_applied_until = digest.last_activity_at
+                    record.rules_applied_until = max(record.rules_applied_until, digest.last_activity_at)
             self._withdraw_added_reminders(changed)
             self._store.add_items(facts)
             if changed:
@@ -61,17 +80,22 @@ class SessionItemTracker:
             save_session_progress(self._database, (progress[digest.session_id] for digest in changed))
 
     def select_for_analysis(self) -> analysis_request.AnalysisSelection:
-        selection = analysis_request.select_sessions(self._digests, self._load_progress())
+        selection = analysis_request.select_sessions(self._digests, self._load_progress(), self._get_batch_bytes())
         items = [item for item in self._store.list_items() if item.state in DEDUPLICATED_STATES]
+        items = [item for item in items if not (item.fact.origin and item.fact.origin.rule == "retired")]
         events = get_work_events(self._database, self._start - WORK_RETENTION_SECONDS, self._now.timestamp())
         analysis_request.add_project_context(selection, items, [event for event in events if isinstance(event, Commit)])
         return selection
 
     async def analyse_sessions(self, selection: analysis_request.AnalysisSelection) -> ModelCallRecord:
-        """Make the analysis call for `selection`. If it fails, nothing is recorded, so the next run repeats it."""
+        """Make the analysis call for `selection`. If it fails, its sessions go first in the next one."""
         request = analysis_request.build_analysis_request(self._config, selection)
         reply, call_record = await request_reply(request, analysis_request.AnalysisReply)
+        self._resize_batch(selection, call_record)
         if reply is None:
+            self._postpone_sessions(
+                [*(excerpt.digest for excerpt in selection.excerpts.values()), *selection.postponed]
+            )
             return call_record
         analysis = validate_analysis(reply, selection, self._config.notes.date_order)
         with begin_transaction(self._database):
@@ -83,16 +107,54 @@ class SessionItemTracker:
                 record = progress[excerpt.digest.session_id]
                 record.analysed_until, record.was_analysed = excerpt.digest.last_activity_at, True
                 record.is_postponed, record.summary = False, analysis.summaries.get(record.session_id)
-            for digest in selection.postponed:
-                progress[digest.session_id].is_postponed = True
             save_session_progress(self._database, progress.values())
+            self._postpone_sessions(selection.postponed)
         return call_record
 
+    def report_lost_sessions(self) -> None:
+        """Queue a notice that names the postponed sessions whose transcripts were deleted before their analysis."""
+        present_ids = {digest.session_id for digest in self._digests}
+        progress = get_session_progress(self._database)
+        lost = [record for record in progress.values() if record.is_postponed and record.session_id not in present_ids]
+        if not lost:
+            return
+        titles = {event.session_id: event.text for event in get_work_events(self._database, 0, self._now.timestamp())}
+        names = [f"“{truncate_text(titles[record.session_id], 40)}”" for record in lost if record.session_id in titles]
+        with begin_transaction(self._database):
+            save_session_progress(self._database, (replace(record, is_postponed=False) for record in lost))
+            if names:
+                message = f"Deleted before the analysis could read them: the sessions {join_with_remainder(names, 5)}."
+                queue_notice(self._database, Notice(compute_key("lost sessions", *names), self._now.date(), message))
+
+    def _postpone_sessions(self, digests: list[SessionDigest]) -> None:
+        progress = self._load_progress()
+        save_session_progress(
+            self._database, (replace(progress[digest.session_id], is_postponed=True) for digest in digests)
+        )
+
+    def _get_batch_bytes(self) -> int:
+        return int(get_source_state(self._database, _BATCH_STATE) or analysis_request.MAX_BATCH_BYTES)
+
+    def _resize_batch(self, selection: analysis_request.AnalysisSelection, call_record: ModelCallRecord) -> None:
+        """Halve the next batch after a timeout, and double its limit after a success."""
+        if call_record.has_timed_out:
+            byte_count = max(selection.byte_count // 2, analysis_request.MIN_BATCH_BYTES)
+        elif not call_record.error:
+            byte_count = min(self._get_batch_bytes() * 2, analysis_request.MAX_BATCH_BYTES)
+        else:
+            return
+        save_source_state(self._database, _BATCH_STATE, str(byte_count))
+
     async def settle_merged_items(self) -> None:
-        """Settle the items whose branch has merged. A commitment is rarely about the branch that it was typed on."""
+        """Apply each merge that git shows to the items of its branch. A commitment has no branch."""
         facts_by_query = defaultdict(list)
         for fact in self._store.list_open_facts():
-            if (origin := fact.origin) and origin.branch not in SHARED_BRANCHES and not fact.is_commitment:
+            if (
+                (origin := fact.origin)
+                and origin.branch not in SHARED_BRANCHES
+                and origin.category != "deferred"
+                and not origin.is_branch_merged
+            ):
                 directory = fact.project.main_directory
                 number = origin.pull_request.number if origin.pull_request else 0
                 query = BranchQuery(directory, origin.branch, fact.recorded_at, number, origin.commit_subjects)
@@ -107,7 +169,7 @@ class SessionItemTracker:
             write_log(f"Could not look for merged branches: {merged}")  # The git source reports the same cause.
             return
         with begin_transaction(self._database):
-            self._store.settle_items(
+            self._store.apply_merges(
                 (fact, f"{query.branch} merged") for query in merged for fact in facts_by_query[query]
             )
 
@@ -118,7 +180,7 @@ class SessionItemTracker:
             merges = get_merged_pull_requests(self._database, start, end)
             occurrences = get_occurrences(self._database, "github")
             if merges or occurrences:
-                self._store.settle_items(find_pull_request_closures(self._store.list_items(), merges, occurrences))
+                self._store.apply_merges(find_pull_request_closures(self._store.list_items(), merges, occurrences))
 
     def expire_items(self) -> None:
         history_start = self._start - WORK_RETENTION_SECONDS
@@ -137,7 +199,7 @@ class SessionItemTracker:
                 save_session_progress(self._database, [record])
 
     def _withdraw_added_reminders(self, digests: list[SessionDigest]) -> None:
-        for digest in (digest for digest in digests if any(turn.has_added_reminder for turn in digest.turns)):
+        for digest in (digest for digest in digests if any(turn.added_reminder_count for turn in digest.turns)):
             facts = self._store.list_open_facts()
             self._store.delete_items({fact.key for fact in facts if rules.is_replaced_by_reminder(fact, digest)})
 

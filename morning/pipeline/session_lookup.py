@@ -69,6 +69,6 @@ def _resolve_session(focus: FocusRecord, sessions: list[SessionActivity]) -> tup
     if isinstance(location := focus.session or focus.fact.location, SessionLocation):
         return focus.fact.text, location
     for session in sessions:
-        if session.project.name == focus.fact.project.name and isinstance(session.location, SessionLocation):
+        if session.project.id == focus.fact.project.id and isinstance(session.location, SessionLocation):
             return session.text, session.location
     return None

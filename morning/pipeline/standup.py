@@ -8,12 +8,14 @@ from morning.briefing.standup.assembly import Standup, assemble_standup
 from morning.briefing.standup.period import find_last_working_day
 from morning.core.config import Config
 from morning.core.date_formatting import format_date
+from morning.core.facts import OpenItemFact
 from morning.core.problems import Problem, ProblemCode
 from morning.core.window import SECONDS_PER_DAY, compute_next_window, get_local_date
 from morning.items.completions import list_completed_facts
 from morning.pipeline.collection import FIRST_RUN_HISTORY
 from morning.pipeline.item_listing import open_database_for_refresh, refresh_work_sources
 from morning.sources.registry import LOCAL_SOURCE_NAMES
+from morning.sources.sessions.promises import find_promises
 from morning.storage.events import WORK_RETENTION_SECONDS
 from morning.storage.open_items import get_occurrences
 from morning.storage.rows import Database
@@ -21,7 +23,12 @@ from morning.storage.source_states import get_cursor, get_last_scan
 
 
 def build_standup(
-    config: Config, now: datetime, since: date | None = None, *, use_safe_titles: bool = False
+    config: Config,
+    now: datetime,
+    since: date | None = None,
+    *,
+    include_personal: bool = False,
+    use_safe_titles: bool = False,
 ) -> Standup:
     """Return the stand-up from `since`, by default the last working day, to `now`.
 
@@ -41,7 +48,21 @@ def build_standup(
     since = since or find_last_working_day(work, today)
     context.work_events = [event for event in work if event.occurred_on >= since]
     completed_facts = list_completed_facts(context.closed_items, occurrences, since, today)
+    if not include_personal:
+        context.open_items = [item for item in context.open_items if not _is_personal(config, item.fact)]
+        completed_facts = [fact for fact in completed_facts if not _is_personal(config, fact)]
     return assemble_standup(context, completed_facts, since, use_safe_titles=use_safe_titles)
+
+
+def _is_personal(config: Config, fact: OpenItemFact) -> bool:
+    """Return whether `fact` is a reminder or is from an included note, since neither need be about work."""
+    if fact.origin:
+        return any(promise.is_reminder for promise in find_promises(fact.origin.quote, fact.recorded_on))
+    notes = config.notes
+    work_paths = [
+        str(config.resolve_path(path)).casefold() for path in (notes.terrain, notes.decisions, notes.reports) if path
+    ]
+    return fact.source == "notes" and not any(f"{fact.scope.casefold()}/".startswith(f"{path}/") for path in work_paths)
 
 
 def _get_first_complete_day(database: Database, now: datetime) -> date:

@@ -5,13 +5,14 @@ from datetime import date, datetime
 from pathlib import Path
 
 from morning import hook
+from morning.briefing.context import BriefingContext
 from morning.core.config import Config
 from morning.core.errors import MorningError
 from morning.core.paths import get_state_path
 from morning.core.problems import Problem, ProblemCode
 from morning.core.text import compute_key, sanitize_prose
 from morning.storage.archive import find_page
-from morning.storage.notices import get_unshown_notices
+from morning.storage.notices import get_notices
 from morning.storage.rows import Database
 from morning.system.files import write_files_atomically
 lazy from morning.briefing.assembly import Briefing
@@ -52,10 +53,10 @@ def get_delivery_notice_key(day: date) -> str:
     return compute_key("delivery", day)
 
 
-def list_queued_notices(database: Database, today: date) -> list[Problem]:
+def list_queued_notices(database: Database, context: BriefingContext) -> list[Problem]:
     """Return the notices that the next briefing shows once. Today's delivery may still succeed, so its is left out."""
     return [
         Problem(ProblemCode.NOTICE, notice.text, repeat_key=notice.key)
-        for notice in get_unshown_notices(database, today)
-        if notice.key != get_delivery_notice_key(today)
+        for notice in get_notices(database)
+        if notice.key not in context.shown_dates and notice.key != get_delivery_notice_key(context.today)
     ]

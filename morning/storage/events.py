@@ -102,8 +102,13 @@ def delete_expired_events(
     execute_statement(database, statement, source, unreported_before, reported_before)
 
 
+def delete_events(database: Database, keys: list[str]) -> list[str]:
+    """Delete the events with `keys`, and return the keys of those that existed."""
+    statement = "DELETE FROM events WHERE key IN (SELECT value FROM json_each(?)) RETURNING key"
+    return select_values(database, statement, encode_json(keys))
+
+
 def withdraw_events(database: Database, keys: list[str]) -> None:
     """Delete the events that `exclude` now covers. The history cannot match them itself, so it gets tombstones."""
-    statement = "DELETE FROM events WHERE key IN (SELECT value FROM json_each(?)) RETURNING key"
-    if deleted_keys := select_values(database, statement, encode_json(keys)):
+    if deleted_keys := delete_events(database, keys):
         save_tombstones(database, dict.fromkeys(map(compute_event_key, deleted_keys), sys.float_info.max))

@@ -17,7 +17,6 @@ _OPEN_ITEM_FIELDS = frozendict(
     due="due_on",
     since="created_on",
     at="recorded_at",
-    began="session_started_on",
     ticked="is_checked",
     promise="is_commitment",
 )
@@ -77,7 +76,7 @@ def _get_default_origin(old: Record) -> Record | str | None:
     """Return the value for `origin`, which is a string in a change and a `SessionOrigin` in an open item."""
     if old["kind"] == "change":
         return ""
-    return {"category": "next_action", "rule": "task"} if old.get("source") == "sessions" else None
+    return {"category": "next_action", "rule": "retired"} if old.get("source") == "sessions" else None
 
 
 def _convert_location(old: Record) -> Record | None:

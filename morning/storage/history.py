@@ -11,7 +11,6 @@ import msgspec
 from morning.core.config import Config
 from morning.core.errors import DamagedDatabaseError, MorningError
 from morning.core.exclusion import is_project_excluded, is_tool_excluded
-from morning.core.facts import Project
 from morning.core.history import DocumentContent, HistoryDocument, HistoryEntry
 from morning.core.paths import abbreviate_home
 from morning.storage.connections import connect_to_file, connect_to_memory, is_environment_error
@@ -100,8 +99,7 @@ def _create_tables(database: Database) -> None:
 def is_document_excluded(config: Config, document: HistoryDocument) -> bool:
     if is_tool_excluded(config, document.location):
         return True
-    directory, *other_directories = document.directories or [""]
-    return is_project_excluded(config, Project(document.project, directory, "", tuple(other_directories)))
+    return is_project_excluded(config, document.build_project())
 
 
 def select_documents(database: Database, condition: str = "1", *parameters: object) -> dict[int, HistoryDocument]:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from morning.core.errors import MorningError
 from morning.storage.rows import Database, begin_transaction
 lazy from morning.storage.format_1_migration import convert_format_1
+lazy from morning.storage.format_2_migration import convert_format_2
 
-CURRENT_FORMAT = 2
+CURRENT_FORMAT = 3
 
-_SCHEMA = """
+_FORMAT_2_SCHEMA = """
 CREATE TABLE events (
     key TEXT PRIMARY KEY, source TEXT NOT NULL, kind TEXT NOT NULL, occurred_at REAL NOT NULL, reported_on TEXT,
     fact JSON TEXT NOT NULL);
@@ -53,6 +54,7 @@ CREATE TABLE runs (
     model_calls JSON TEXT NOT NULL);
 CREATE INDEX runs_by_time ON runs (started_at)
 """
+_FORMAT_3_SCHEMA = "CREATE TABLE shown_items (key TEXT PRIMARY KEY) WITHOUT ROWID"
 
 
 def get_schema_version(database: Database) -> int:
@@ -70,16 +72,22 @@ def migrate_database(database: Database, back_up_format: Callable[[int], None] =
                 f"state.db has format {old_format}, from a newer morning; this one reads up to {CURRENT_FORMAT}.",
                 "Upgrade morning.",
             )
-        if old_format == 0:
-            _create_tables(database)
-        elif old_format == 1:
+        if old_format == CURRENT_FORMAT:
+            return
+        if old_format:
             back_up_format(old_format)
+        if old_format == 1:
             database.execute("ALTER TABLE events RENAME TO format_1_events")
-            _create_tables(database)
+        if old_format <= 1:
+            _execute_statements(database, _FORMAT_2_SCHEMA)
+        _execute_statements(database, _FORMAT_3_SCHEMA)
+        if old_format == 1:
             convert_format_1(database)
+        if old_format:
+            convert_format_2(database)
         database.execute(f"PRAGMA user_version = {CURRENT_FORMAT}")
 
 
-def _create_tables(database: Database) -> None:
-    for statement in _SCHEMA.split(";"):  # `executescript` would commit the open transaction.
+def _execute_statements(database: Database, script: str) -> None:
+    for statement in script.split(";"):  # `executescript` would commit the open transaction.
         database.execute(statement)

@@ -27,11 +27,8 @@ def delete_notice(database: Database, key: str) -> None:
     execute_statement(database, "DELETE FROM notices WHERE key = ?", key)
 
 
-def get_unshown_notices(database: Database, today: date) -> list[Notice]:
-    """Return the notices that no earlier briefing showed. A rerun on `today` shows its own again."""
-    query = """SELECT * FROM notices LEFT JOIN shown_notices USING (key)
-        WHERE coalesce(shown_on, ?1) = ?1 ORDER BY created_on"""
-    return select_records(database, Notice, query, today)
+def get_notices(database: Database) -> list[Notice]:
+    return select_records(database, Notice, "SELECT * FROM notices ORDER BY created_on")
 
 
 def get_shown_dates(database: Database, today: date) -> dict[str, date]:

@@ -1,5 +1,6 @@
 """Open items as each source last returned them, and the overrides that close, snooze or reopen them."""
 
+from collections.abc import Iterable
 from datetime import date
 from typing import Literal
 
@@ -67,3 +68,13 @@ def save_override(database: Database, override: ItemOverride) -> None:
 
 def delete_override(database: Database, key: str) -> None:
     execute_statement(database, "DELETE FROM item_overrides WHERE key = ?", key)
+
+
+def mark_items_shown(database: Database, keys: Iterable[str]) -> None:
+    """Record that the user saw the items with `keys`, and drop the records of those that no longer exist."""
+    database.executemany("INSERT OR IGNORE INTO shown_items VALUES (?)", ((key,) for key in keys))
+    database.execute("DELETE FROM shown_items WHERE key NOT IN (SELECT json_extract(fact, '$.key') FROM open_items)")
+
+
+def get_shown_item_keys(database: Database) -> set[str]:
+    return set(select_values(database, "SELECT key FROM shown_items"))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from morning.storage.rows import Database, execute_statement, replace_rows, select_records
+from morning.storage.rows import Database, execute_statement, replace_rows, select_records, select_values
 
 
 class SessionProgress(Struct):
@@ -12,7 +12,7 @@ class SessionProgress(Struct):
     rules_applied_until: float
     analysed_until: float
     was_analysed: bool = False
-    is_postponed: bool = False  # It was over the budget, and goes first next time.
+    is_postponed: bool = False  # It was over the budget or its call failed, and goes first next time.
     summary: str | None = None  # "" for a throwaway question. None if the model gave no valid one.
 
 
@@ -26,4 +26,9 @@ def save_session_progress(database: Database, records: Iterable[SessionProgress]
 
 
 def delete_session_progress(database: Database, *, inactive_since: float) -> None:
-    execute_statement(database, "DELETE FROM session_progress WHERE rules_applied_until < ?", inactive_since)
+    statement = "DELETE FROM session_progress WHERE rules_applied_until < ? AND NOT is_postponed"
+    execute_statement(database, statement, inactive_since)
+
+
+def list_postponed_session_ids(database: Database) -> list[str]:
+    return select_values(database, "SELECT session_id FROM session_progress WHERE is_postponed")

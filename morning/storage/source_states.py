@@ -1,5 +1,8 @@
 """What is kept for each source between runs: its cursor, its own state, and the paths that its last scan read."""
 
+from collections.abc import Iterable
+from datetime import date
+
 from msgspec import Struct, json
 
 from morning.core.facts import WorkEvent
@@ -14,6 +17,8 @@ from morning.storage.rows import (
 )
 
 _REMINDERS_STATE = "reminders"  # Separate from the state of the notes source, because `add` also writes it.
+_WORKING_DAYS_STATE = "working days"
+_MAX_WORKING_DAY_COUNT = 60
 
 
 class SourceScan(Struct, frozen=True):
@@ -55,3 +60,12 @@ def get_last_scan(database: Database, source: str) -> SourceScan | None:
 
 def save_scan(database: Database, source: str, scan: SourceScan) -> None:
     replace_rows(database, "source_scans", [scan], source=source)
+
+
+def record_working_days(database: Database, days: Iterable[date], today: date) -> list[date]:
+    """Add `days` to the stored working days, and return those before `today`. They outlast their events."""
+    stored = json.decode(get_source_state(database, _WORKING_DAYS_STATE) or "[]", type=list[date])
+    working_days = sorted(day for day in {*stored, *days} if day < today)[-_MAX_WORKING_DAY_COUNT:]
+    if working_days != stored:
+        save_source_state(database, _WORKING_DAYS_STATE, json.encode(working_days).decode())
+    return working_days

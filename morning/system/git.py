@@ -12,12 +12,13 @@ from typing import Any
 lazy import git
 
 from morning.core.errors import MorningError
+from morning.core.project import Project, resolve_directory
 from morning.system.process import CommandSpec, supervise_process
 
-MAX_DIFFED_FILE_BYTES = 1_000_000  # Git treats a larger file as binary.
+_MAX_DIFFED_FILE_BYTES = 1_000_000  # Git treats a larger file as binary.
 _READ_ONLY_OPTIONS = (
     "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false",
-    "-c", f"core.bigFileThreshold={MAX_DIFFED_FILE_BYTES}",
+    "-c", f"core.bigFileThreshold={_MAX_DIFFED_FILE_BYTES}",
 )  # fmt: skip
 _GIT_DIRECTORY_NAMES = (".git", ".bare")
 _MAX_OUTPUT_BYTES = 200_000_000
@@ -33,7 +34,9 @@ class Checkout:
 
     @property
     def main_directory(self) -> Path:
-        return self.common_directory.parent if self.common_directory.name in _GIT_DIRECTORY_NAMES else self.directory
+        if self.common_directory.name in _GIT_DIRECTORY_NAMES:
+            return self.common_directory.parent
+        return Path(resolve_directory(str(self.directory)))
 
     def list_equivalent_paths(self, relative_path: str | Path = "") -> list[Path]:
         """Return `relative_path` in this checkout, and in the main checkout or bare repository that it belongs to."""
@@ -50,7 +53,7 @@ def find_checkout_at(directory: Path) -> Checkout | None:
     """Return the checkout whose top level is `directory`, if any."""
     dot_git = directory / ".git"
     if dot_git.is_dir():
-        git_directory = dot_git.resolve()
+        git_directory = Path(resolve_directory(str(dot_git)))
         return Checkout(directory, git_directory, git_directory)
     if not dot_git.is_file():
         return None
@@ -60,7 +63,7 @@ def find_checkout_at(directory: Path) -> Checkout | None:
     common_directory = git_directory
     if (commondir_file := git_directory / "commondir").exists():
         common_directory /= os.fsdecode(commondir_file.read_bytes()).strip()
-    return Checkout(directory, common_directory.resolve(), git_directory.resolve())
+    return Checkout(directory, Path(resolve_directory(str(common_directory))), git_directory.resolve())
 
 
 def find_enclosing_checkout(directory: Path) -> Checkout | None:
@@ -82,14 +85,16 @@ def get_project_directory(cwd: str) -> Path:
         checkout = find_enclosing_checkout(Path(cwd))
     except OSError:
         checkout = None
-    return checkout.main_directory if checkout else Path(cwd)
+    if checkout:
+        return checkout.main_directory
+    return Path(resolve_directory(cwd) if os.path.isdir(cwd) else cwd)
 
 
-def run_git(directory: Path, *arguments: str, input_lines: Iterable[str] = (), terminator: str = "\n") -> str:
+def run_git(directory: Path, *arguments: str, input_lines: Iterable[str] = ()) -> str:
     """Run git with `arguments` in `directory` and return its stdout. Raise `MorningError` if it fails."""
     # `-C` is needed because GitPython falls back to the current directory if `directory` is inaccessible.
     argv = [find_git_executable(), "-C", str(directory), *_READ_ONLY_OPTIONS, *arguments]
-    stdin = os.fsencode("".join(line + terminator for line in input_lines))
+    stdin = os.fsencode("".join(f"{line}\n" for line in input_lines))
     try:
         client: Any = git.Git(directory)  # The overloads of `execute` omit its `Popen` arguments.
     except ImportError as error:
@@ -130,3 +135,9 @@ def _build_environment_overrides() -> dict[str, str | None]:
         "GIT_FLUSH": "0",
         "LC_ALL": "C",
     }
+
+
+def build_checkout_project(checkout: Checkout) -> Project:
+    """Return the project of `checkout`, with `checkout` as the directory in which the work was done."""
+    directory, main_directory = str(checkout.directory), str(checkout.main_directory)
+    return Project(checkout.main_directory.name, directory, "" if directory == main_directory else main_directory)

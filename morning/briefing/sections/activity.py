@@ -14,7 +14,6 @@ from morning.briefing.document import (
     Strong,
     build_spans,
     join_spans,
-    join_with_remainder,
     shorten_name,
     shorten_sentence,
     shorten_text,
@@ -35,7 +34,7 @@ from morning.core.facts import (
     UnpushedBranch,
     WorkEvent,
 )
-from morning.core.text import extract_keywords, format_count, terminate_sentence
+from morning.core.text import extract_keywords, format_count, join_with_remainder, terminate_sentence
 from morning.items.pull_requests import find_github_fact
 
 _MAX_PROJECTS = 6
@@ -69,14 +68,16 @@ def build_activity_section(
     if len(projects) == 1:
         limits = _SINGLE_PROJECT_LIMITS
     items = []
-    for index, (name, facts) in enumerate(projects.items()):
+    for index, (project_id, facts) in enumerate(projects.items()):
         open_facts = [
             item.fact
             for item in context.open_items
-            if name and item.fact.project.name == name and not item.is_collapsed
+            if project_id and item.fact.project.id == project_id and not item.is_collapsed
             if not find_github_fact(item.fact)  # The GitHub section lists it.
         ]
-        project = _ProjectActivity(name, facts, open_facts, summaries_by_project.get(name, ""), focus_facts, limits)
+        project = _ProjectActivity(
+            facts[0].project.name, facts, open_facts, summaries_by_project.get(project_id, ""), focus_facts, limits
+        )
         items.append(project.build_item(DisplayPriority.HIGH if index < _TOP_PROJECT_COUNT else DisplayPriority.NORMAL))
     notes = _build_throwaway_notes(list_throwaway_sessions(context))
     return Section(

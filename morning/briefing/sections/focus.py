@@ -1,6 +1,5 @@
 """The Today's Focus and Bold Move sections."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from morning.briefing.context import BriefingContext
@@ -27,11 +26,13 @@ from morning.core.date_formatting import format_date
 from morning.core.fact_locations import Location
 from morning.core.facts import BaseOpenItem, Commit, Fact, GitHubItem, OpenItemFact, SessionOrigin, Signal
 from morning.core.text import compute_key, format_count, normalize_words
+from morning.items.overrides import get_completion_quote
 from morning.items.progress import STALL_WORKING_DAYS, get_stall_notice_key
 
 _MAX_ACTION_LENGTH = 500
 _MAX_QUOTE_LENGTH = 140
 _MAX_TITLE_LENGTH = 50
+_MAX_NAMED_CLOSURES = 5
 
 
 def build_focus_section(context: BriefingContext, actions: list[Action], other_sections: list[Section]) -> Section:
@@ -72,19 +73,28 @@ def _format_session_origin(fact: Fact, origin: SessionOrigin | None) -> Spans:
     if origin and (link := origin.pull_request):
         references.append((Link(f"#{link.number}", link.url),))
     title = shorten_name(fact.heading if isinstance(fact, BaseOpenItem) else fact.text, _MAX_TITLE_LENGTH)
-    return build_spans(t"{join_spans(', ', references)}. Resume “{title}”: {LocationSpan(fact.location)}")
+    label = f"Resume “{title}”" if title else "Resume"
+    return build_spans(t"{join_spans(', ', references)}. {label}: {LocationSpan(fact.location)}")
 
 
 def _build_closure_notes(context: BriefingContext) -> Iterator[Item]:
-    """Count, once, the items that were closed automatically."""
-    keys_by_state = defaultdict[str, list[str]](list)
-    for item in context.closed_items:
-        if item.override and item.state in ("settled", "expired"):
-            notice_key = compute_key(item.state, item.fact.key, item.override.effective_on)
-            keys_by_state[item.state] += [notice_key] if notice_key not in context.shown_dates else []
-    if counts := [f"{format_count(len(keys), 'loop')} {state}" for state, keys in keys_by_state.items() if keys]:
-        spans = build_spans(t"Closed automatically: {', '.join(counts)}. See {Code('morning loops --all')}.")
-        yield Item(spans, DisplayPriority.REQUIRED, notice_keys=[*keys for keys in keys_by_state.values()])
+    """Name, once, each item that was closed automatically, with the reason."""
+    closures = {
+        key: (item, item.override.reason)
+        for item in context.closures
+        if item.override
+        and (key := compute_key(item.state, item.fact.key, item.override.effective_on)) not in context.shown_dates
+    }
+    keys = list(closures)
+    for key in keys[:_MAX_NAMED_CLOSURES]:
+        item, reason = closures[key]
+        text = f"Closed: {shorten_name(item.fact.text, 70)}{item.qualifier} ({shorten_text(reason or item.state, 80)})."
+        yield Item(
+            build_spans(t"{text} {Code(f'morning reopen {item.fact.id}')}"), DisplayPriority.REQUIRED, notice_keys=[key]
+        )
+    if other_keys := keys[_MAX_NAMED_CLOSURES:]:
+        spans = build_spans(t"{len(other_keys)} more closed: {Code('morning loops --all')}.")
+        yield Item(spans, DisplayPriority.REQUIRED, notice_keys=other_keys)
 
 
 def _format_action(action: Action, location: Location | None) -> Spans:
@@ -94,15 +104,24 @@ def _format_action(action: Action, location: Location | None) -> Spans:
 
 def _build_completion_questions(context: BriefingContext) -> Iterator[Item]:
     for item in context.open_items:
+        fact, notice_keys = item.fact, []
+        name, quote = f"“{shorten_text(fact.text, 80)}”{item.qualifier}", get_completion_quote(fact)
         if event := item.completion_evidence:
             event_name = "commit" if isinstance(event, Commit) else "report"
             origin = f"{event_name} of {format_date(event.occurred_on, context.today)}"
-            question = (
-                f"Is “{shorten_text(item.fact.text, 80)}”{item.qualifier} done? "
-                f"Your {origin} says “{shorten_text(event.text, 80)}”."
-            )
-            spans = build_spans(t"{question} If so: {Code(f'morning done {item.fact.id}')}")
-            yield Item(spans, DisplayPriority.HIGH, [item.fact], item_id=item.fact.id)
+            question = f"Is {name} done? Your {origin} says “{shorten_text(event.text, 80)}”."
+        elif item.looks_done and (key := compute_key("looks done", fact.key, quote)) not in context.shown_dates:
+            question, notice_keys = f"{name} looks done: {shorten_text(quote, 90)}.", [key]
+        else:
+            continue
+        spans = build_spans(t"{question} If so: {Code(f'morning done {fact.id}')}")
+        yield Item(
+            spans,
+            DisplayPriority.REQUIRED if notice_keys else DisplayPriority.HIGH,
+            [fact],
+            notice_keys,
+            item_id=fact.id,
+        )
 
 
 def _build_stall_notes(context: BriefingContext) -> Iterator[Item]:

@@ -12,13 +12,12 @@ from morning.briefing.document import (
     build_spans,
     format_open_item_overflow,
     join_spans,
-    join_with_remainder,
     shorten_name,
 )
 from morning.briefing.focus import format_reason
 from morning.briefing.ranking import CANNOT_WAIT_SCORE, MIN_FOCUS_SCORE, compute_urgency, sort_by_urgency
 from morning.core.facts import GitHubRemainder, OpenItemFact, PullRequest
-from morning.core.text import terminate_sentence
+from morning.core.text import join_with_remainder, terminate_sentence
 from morning.items.merging import OpenItem
 from morning.items.pull_requests import find_github_fact, get_item_url, is_pull_request_link
 

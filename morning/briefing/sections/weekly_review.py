@@ -5,19 +5,11 @@ from dataclasses import replace
 from datetime import timedelta
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import (
-    DisplayPriority,
-    Item,
-    Section,
-    Strong,
-    build_spans,
-    join_with_remainder,
-    shorten_name,
-)
+from morning.briefing.document import DisplayPriority, Item, Section, Strong, build_spans, shorten_name
 from morning.briefing.sections.calendar import build_meeting_total_notes
 from morning.briefing.sections.open_items import format_item_names
 from morning.core.facts import MergedPullRequest, OpenItemFact
-from morning.core.text import format_count
+from morning.core.text import format_count, join_with_remainder
 from morning.items.progress import get_stall_notice_key
 
 _MAX_PROJECTS = 8
@@ -84,7 +76,7 @@ def _build_week_ahead_notes(context: BriefingContext, focus_keys: set[str]) -> I
     upcoming = sorted(
         (item.fact.due_on, shorten_name(item.fact.text, 50))
         for item in context.open_items
-        if item.fact.key not in focus_keys
+        if item.fact.key not in focus_keys and not item.looks_done
         if item.fact.due_on and context.today <= item.fact.due_on < context.today + timedelta(weeks=1)
     )
     if upcoming:

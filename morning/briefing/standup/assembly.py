@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import Document, Item, Section, Spans, Strong, join_with_remainder
+from morning.briefing.document import Document, Item, Section, Spans, Strong
 from morning.briefing.plain_text import render_plain_text
 from morning.briefing.projects import list_throwaway_sessions
-from morning.briefing.safe_titles import reduce_context, reduce_fact
+from morning.briefing.readable_context import reduce_context
 from morning.briefing.standup.done import list_done_entries
 from morning.briefing.standup.entries import Entry
 from morning.briefing.standup.open_items import list_blocked_entries, list_next_entries
 from morning.core.date_formatting import format_date
 from morning.core.facts import OpenItemFact
 from morning.core.problems import Problem
-from morning.core.text import format_count
+from morning.core.readable_fields import reduce_fact
+from morning.core.text import format_count, join_with_remainder
 
 _MAX_WORDS = 250
 _MAX_PROJECTS = 8
@@ -44,7 +45,7 @@ def assemble_standup(
     # Only a source that was just reread has snapshots, so they would make two calls differ.
     context = replace(context, work_events=work_events, snapshots=[])
     if use_safe_titles:
-        context = reduce_context(context)
+        context = replace(reduce_context(context), problems=context.problems)
         context.work_events = [event for event in context.work_events if not event.is_untrusted]
         context.open_items = [item for item in context.open_items if not item.fact.is_untrusted]
         completed_facts = [fact for fact in map(reduce_fact, completed_facts) if not fact.is_untrusted]

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from morning.briefing.context import BriefingContext
 from morning.briefing.projects import ProjectFact, group_work_by_project
-from morning.briefing.safe_titles import SESSION_FALLBACK_TITLE
 from morning.briefing.standup.entries import Entry, format_shareable_text, get_feature_branch
 from morning.briefing.standup.open_items import get_branch, get_pull_request_reference
 from morning.core.facts import (
@@ -20,10 +19,10 @@ from morning.core.facts import (
     SessionReport,
     WaitingItem,
 )
-from morning.core.text import capitalize_first, extract_keywords
+from morning.core.readable_fields import SESSION_FALLBACK_TITLE
+from morning.core.text import capitalize_first, normalize_words
 
 _MAX_SUMMARY_LENGTH = 160
-_MIN_SHARED_KEYWORD_RATIO = 0.75
 _NOISE_SUBJECT = re.compile(
     r"""(?:fixup|squash|amend)!
       | Merged?\ (?:branch(?:es)?\ |remote-tracking\ |pull\ request\ |tag\ |commit\ |PR\ \d|in\ \S+\ \(
@@ -39,39 +38,36 @@ def list_done_entries(context: BriefingContext, completed_facts: Sequence[OpenIt
     work_by_project = group_work_by_project(context)
     completed_by_project = defaultdict[str, list[OpenItemFact]](list)
     for fact in completed_facts:
-        completed_by_project[fact.project.name].append(fact)
+        completed_by_project[fact.project.id].append(fact)
     references = {
-        (item.fact.project.name, get_branch(item.fact)): reference
+        (item.fact.project.id, get_branch(item.fact)): reference
         for item in context.open_items
         if get_branch(item.fact) and (reference := get_pull_request_reference(item.fact))
     }
     entries: list[Entry] = []
-    for name in dict.fromkeys((*work_by_project, *completed_by_project)):
-        entries += _build_project_entries(name, work_by_project.get(name, []), completed_by_project[name], references)
+    for project_id in dict.fromkeys((*work_by_project, *completed_by_project)):
+        entries += _build_project_entries(
+            work_by_project.get(project_id, []), completed_by_project[project_id], references
+        )
     return entries
 
 
 def _build_project_entries(
-    name: str, work: list[ProjectFact], completed: list[OpenItemFact], references: Mapping[tuple[str, str], str]
+    work: list[ProjectFact], completed: list[OpenItemFact], references: Mapping[tuple[str, str], str]
 ) -> Iterator[Entry]:
-    stated: list[tuple[Fact, set[str]]] = []
+    stated_texts = set()
     for fact, text, branch in _list_statements(work, completed):
-        keywords = extract_keywords(text)
-        if any(_is_repetition(fact, keywords, *earlier) for earlier in stated):
+        if normalize_words(text) in stated_texts:
             continue
-        stated.append((fact, keywords))
+        stated_texts.add(normalize_words(text))
         is_summary = isinstance(fact, SessionActivity) and fact.summary
         text = (
             format_shareable_text(text, fact, _MAX_SUMMARY_LENGTH) if is_summary else format_shareable_text(text, fact)
         )
-        reference = fact.reference if isinstance(fact, MergedPullRequest) else references.get((name, branch), "")
-        yield Entry(name, _add_verb(fact, text), branch, reference)
-
-
-def _is_repetition(fact: Fact, keywords: set[str], earlier_fact: Fact, earlier_keywords: set[str]) -> bool:
-    if fact.kind == earlier_fact.kind and not isinstance(fact, SessionActivity):
-        return fact.text == earlier_fact.text  # Two similar commits or tasks are still separate work.
-    return bool(keywords) and len(keywords & earlier_keywords) >= _MIN_SHARED_KEYWORD_RATIO * len(keywords)
+        reference = (
+            fact.reference if isinstance(fact, MergedPullRequest) else references.get((fact.project.id, branch), "")
+        )
+        yield Entry(fact.project.name, _add_verb(fact, text), branch, reference)
 
 
 def _list_statements(work: list[ProjectFact], completed: list[OpenItemFact]) -> Iterator[tuple[Fact, str, str]]:

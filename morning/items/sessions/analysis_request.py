@@ -1,5 +1,6 @@
 """Builds the session analysis request: which sessions go in it, and the context of their projects."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from morning.core.config import Config
-from morning.core.facts import Category, Commit
+from morning.core.facts import Category, Commit, OpenItemFact
+from morning.core.project import ProjectId, label_projects
 from morning.core.session_digest import SessionDigest
 from morning.core.text import truncate_text
 from morning.core.window import get_local_date
@@ -20,7 +22,8 @@ from morning.sources.sessions.session_origin import build_project
 from morning.storage.session_progress import SessionProgress
 from morning.system import claude
 
-MAX_REQUEST_BYTES = 160_000
+MAX_BATCH_BYTES = 143_000  # For the excerpts.
+MIN_BATCH_BYTES = 2000
 _MAX_CONTEXT_BYTES = 16_000  # For the items and commits.
 _MAX_ITEMS_PER_PROJECT = 30
 _MAX_COMMITS_PER_PROJECT = 25
@@ -28,7 +31,6 @@ _SESSION_ID_LENGTH = 8
 _UUID_V7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _MAX_TITLE_LENGTH = 100
 _MAX_SUBJECT_LENGTH = 120
-_ENVELOPE_BYTES = 200
 
 
 class ProposedItem(Struct, frozen=True):
@@ -68,10 +70,14 @@ class AnalysisSelection:
     postponed: list[SessionDigest] = field(default_factory=list)  # Over the budget.
     items: list[OpenItem] = field(default_factory=list)
     commits: list[Commit] = field(default_factory=list)
+    project_names: dict[ProjectId, str] = field(default_factory=dict)  # Distinct, even if the projects share a name.
+    byte_count: int = 0  # Of `excerpts`.
 
 
-def select_sessions(digests: Sequence[SessionDigest], progress: Mapping[str, SessionProgress]) -> AnalysisSelection:
-    """Select those of `digests` that have unanalysed turns, as far as `MAX_REQUEST_BYTES` allows."""
+def select_sessions(
+    digests: Sequence[SessionDigest], progress: Mapping[str, SessionProgress], max_bytes: int
+) -> AnalysisSelection:
+    """Select those of `digests` that have unanalysed turns, as far as `max_bytes` allows."""
     is_first_analysis = not any(record.was_analysed for record in progress.values())
 
     def get_rank(digest: SessionDigest) -> tuple[bool, date, int]:
@@ -84,17 +90,24 @@ def select_sessions(digests: Sequence[SessionDigest], progress: Mapping[str, Ses
             substance,
         )
 
-    selection, remaining_bytes = AnalysisSelection(), MAX_REQUEST_BYTES - _MAX_CONTEXT_BYTES - _ENVELOPE_BYTES
+    projects = list(map(build_project, digests))
+    labelled = label_projects(projects)
+    selection = AnalysisSelection(
+        project_names={project.id: labelled.get(project, project).name for project in projects}
+    )
     pending = (digest for digest in digests if digest.last_activity_at > progress[digest.session_id].analysed_until)
     for digest in sorted(pending, key=lambda digest: (get_rank(digest), digest.last_activity_at), reverse=True):
         short_id = _shorten_session_id(digest.session_id)
         session_id = digest.session_id if short_id in selection.excerpts else short_id
-        excerpt = None if selection.postponed else _build_excerpt(session_id, digest, progress[digest.session_id])
-        if excerpt and (size := claude.measure_prompt_bytes(excerpt.data)) <= remaining_bytes:
-            selection.excerpts[session_id] = excerpt
-            remaining_bytes -= size
-        else:
-            selection.postponed.append(digest)
+        if not selection.postponed:
+            header = {"id": session_id, "project": selection.project_names[digest.main_checkout]}
+            excerpt = _build_excerpt(header, digest, progress[digest.session_id], min(MAX_EXCERPT_BYTES, max_bytes))
+            size = claude.measure_prompt_bytes(excerpt.data)
+            if not selection.excerpts or selection.byte_count + size <= max_bytes:
+                selection.excerpts[session_id] = excerpt
+                selection.byte_count += size
+                continue
+        selection.postponed.append(digest)
     return selection
 
 
@@ -103,45 +116,57 @@ def _shorten_session_id(session_id: str) -> str:
     return session_id if _UUID_V7.match(session_id) else session_id[:_SESSION_ID_LENGTH]
 
 
-def _build_excerpt(session_id: str, digest: SessionDigest, progress: SessionProgress) -> SessionExcerpt:
-    fields = {
-        "id": session_id,
-        "project": build_project(digest).name,
+def _build_excerpt(
+    names: dict[str, str], digest: SessionDigest, progress: SessionProgress, max_bytes: int
+) -> SessionExcerpt:
+    fields = names | {
         "title": truncate_text(digest.title, _MAX_TITLE_LENGTH),
         "branch": truncate_text(digest.turns[-1].branch, _MAX_TITLE_LENGTH),
         "earlier": progress.summary or "",
     }
     header: dict[str, object] = {name: value for name, value in fields.items() if value}
     entries = select_excerpt(
-        digest, progress.analysed_until, MAX_EXCERPT_BYTES - claude.measure_prompt_bytes(header | {"dialogue": []})
+        digest, progress.analysed_until, max_bytes - claude.measure_prompt_bytes(header | {"dialogue": []})
     )
     return SessionExcerpt(digest, entries, header | {"dialogue": format_excerpt(entries)})
 
 
 def add_project_context(selection: AnalysisSelection, items: Sequence[OpenItem], commits: Sequence[Commit]) -> None:
     """Add the open and dismissed `items` of the selected projects, and the `commits` that could settle something."""
-    start_by_project: dict[str, float] = {}
+    start_by_project: dict[ProjectId, float] = {}
     for excerpt in selection.excerpts.values():
-        name, start = str(excerpt.data["project"]), excerpt.entries[0].timestamp if excerpt.entries else float("inf")
-        start_by_project[name] = min(start, start_by_project.get(name, start))
+        project_id = excerpt.digest.main_checkout
+        start = excerpt.entries[0].timestamp if excerpt.entries else float("inf")
+        start_by_project[project_id] = min(start, start_by_project.get(project_id, start))
     remaining_bytes = _MAX_CONTEXT_BYTES
-    for name, start in start_by_project.items():
+    for project_id, start in start_by_project.items():
         own_items = sorted(
-            (item for item in items if item.fact.project.name == name), key=lambda item: -item.fact.recorded_at
+            (item for item in items if _is_in_project(item.fact, project_id)), key=lambda item: -item.fact.recorded_at
         )[:_MAX_ITEMS_PER_PROJECT]
         oldest = min([start, *(item.fact.recorded_at for item in own_items if item.fact.origin)])
-        own_commits = [commit for commit in commits if commit.project.name == name and commit.occurred_at > oldest]
+        own_commits = [commit for commit in commits if commit.project.id == project_id and commit.occurred_at > oldest]
         for item in own_items:
             if (remaining_bytes := remaining_bytes - claude.measure_prompt_bytes(_describe_item(item, selection))) >= 0:
                 selection.items.append(item)
         for commit in own_commits[-_MAX_COMMITS_PER_PROJECT:]:
-            if (remaining_bytes := remaining_bytes - claude.measure_prompt_bytes(_describe_commit(commit))) >= 0:
+            if (
+                remaining_bytes := remaining_bytes - claude.measure_prompt_bytes(_describe_commit(commit, selection))
+            ) >= 0:
                 selection.commits.append(commit)
+
+
+def _is_in_project(fact: OpenItemFact, project_id: ProjectId) -> bool:
+    """Return whether `fact` may be about the project. An item from a report has only its name."""
+    return fact.project.id in (project_id, os.path.basename(project_id).casefold())
 
 
 def _describe_item(item: OpenItem, selection: AnalysisSelection) -> dict[str, str]:
     fact = item.fact
-    fields = {"id": fact.id, "project": fact.project.name, "text": fact.text}
+    fields = {
+        "id": fact.id,
+        "project": selection.project_names.get(fact.project.id, fact.project.name),
+        "text": fact.text,
+    }
     if item.state == "dismissed" or not fact.origin:
         return fields | {"state": "dismissed" if item.state == "dismissed" else "in the user's notes"}
     fields |= {"state": "open", "session": _shorten_session_id(fact.session_id), "since": str(item.opened_on)}
@@ -155,9 +180,14 @@ def _describe_item(item: OpenItem, selection: AnalysisSelection) -> dict[str, st
     return fields
 
 
-def _describe_commit(commit: Commit) -> dict[str, str]:
+def _describe_commit(commit: Commit, selection: AnalysisSelection) -> dict[str, str]:
     subject = truncate_text(commit.text, _MAX_SUBJECT_LENGTH)
-    return {"id": commit.id, "project": commit.project.name, "text": subject, "when": str(commit.occurred_on)}
+    return {
+        "id": commit.id,
+        "project": selection.project_names[commit.project.id],
+        "text": subject,
+        "when": str(commit.occurred_on),
+    }
 
 
 def build_analysis_request(config: Config, selection: AnalysisSelection) -> claude.ModelRequest:
@@ -165,7 +195,7 @@ def build_analysis_request(config: Config, selection: AnalysisSelection) -> clau
     data = {
         "sessions": [excerpt.data for excerpt in excerpts],
         "loops": [_describe_item(item, selection) for item in selection.items],
-        "commits": list(map(_describe_commit, selection.commits)),
+        "commits": [_describe_commit(commit, selection) for commit in selection.commits],
     }
     schema = claude.build_reply_schema(AnalysisReply)
     return claude.ModelRequest(

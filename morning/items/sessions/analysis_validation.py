@@ -19,7 +19,7 @@ from morning.items.sessions.analysis_request import (
 from morning.items.sessions.excerpt import Entry, format_excerpt
 from morning.items.sessions.item_builder import build_session_item
 
-_MAX_ITEMS_PER_SESSION = 3
+_MAX_ITEMS_PER_SESSION = 3  # Besides commitments.
 _MAX_REPLY_ENTRIES = 30
 _MAX_TEXT_WORDS = 30
 _MAX_SUMMARY_WORDS = 50
@@ -49,9 +49,10 @@ def validate_analysis(
         summary = validate_text(analysis.summary, evidence)
         if not analysis.summary.strip() or 0 < len(summary.split()) <= _MAX_SUMMARY_WORDS:
             validated.summaries[excerpt.digest.session_id] = summary
-        proposals = sorted(analysis.open_items[:_MAX_REPLY_ENTRIES], key=lambda item: item.category != "commitment")
-        items = (_validate_item(proposal, excerpt, evidence, date_order) for proposal in proposals)
-        validated.items += [item for item in items if item][:_MAX_ITEMS_PER_SESSION]
+        proposals = analysis.open_items[:_MAX_REPLY_ENTRIES]
+        items = [item for proposal in proposals if (item := _validate_item(proposal, excerpt, evidence, date_order))]
+        validated.items += [item for item in items if item.is_commitment]
+        validated.items += [item for item in items if not item.is_commitment][:_MAX_ITEMS_PER_SESSION]
         for closure in analysis.closed_items[:_MAX_REPLY_ENTRIES]:
             validated.closures += _validate_closure(closure, excerpt, selection)
     return validated
@@ -76,7 +77,7 @@ def _validate_item(
     entries = _find_quoted_entries(excerpt, proposal.quote)
     typed_entries = [entry for entry in entries if entry.speaker == "user"]
     if proposal.category == "commitment":
-        entries = [entry for entry in typed_entries if not entry.turn.has_added_reminder]
+        entries = typed_entries
     if not entries:
         return None
     entry, quote = (typed_entries or entries)[-1], sanitize_prose(proposal.quote)
@@ -86,7 +87,10 @@ def _validate_item(
     # An invented deadline is worse than a missed one, so only the user's words set one.
     due = find_due_date(quote, get_local_date(entry.timestamp), date_order) if typed_entries else None
     due_on = due.date if due and (proposal.category == "commitment" or due.role == "due") else None
-    origin = SessionOrigin(proposal.category, "model", quote)
+    test_names = (*run.failed_test_names for turn in excerpt.digest.turns for run in turn.test_runs)
+    is_assistant_question = entry.speaker == "assistant" and proposal.category == "decision"
+    has_tool_text = entry.speaker == "state" or is_assistant_question or any(name in text for name in test_names)
+    origin = SessionOrigin(proposal.category, "model", quote, has_tool_text=has_tool_text)
     return build_session_item(excerpt.digest, entry.turn, text, origin, entry.timestamp, due_on)
 
 
@@ -95,13 +99,13 @@ def _validate_closure(
 ) -> Iterator[tuple[OpenItemFact, str]]:
     for item in selection.items:
         fact = item.fact
-        if fact.id != closure.id or not fact.origin or fact.project.name != excerpt.data["project"]:
+        if fact.id != closure.id or not fact.origin or fact.project.id != excerpt.digest.main_checkout:
             continue
         timestamps = [entry.timestamp for entry in _find_quoted_entries(excerpt, closure.quote)]
         timestamps += [
             commit.occurred_at
             for commit in selection.commits
-            if commit.project.name == fact.project.name and _contains_quote(commit.text, closure.quote)
+            if commit.project.id == fact.project.id and _contains_quote(commit.text, closure.quote)
         ]
         if max(timestamps, default=0) > fact.recorded_at:
             yield fact, f"“{sanitize_prose(closure.quote, 120)}”"

@@ -1,78 +1,63 @@
-"""Recognises two wordings of one open item, and merges them."""
-
-from functools import cache
+"""Decides when two open items are one: they have the same origin, or the same text in the same project."""
 
 from msgspec.structs import replace
 
-from morning.core.facts import OpenItemFact
-from morning.core.text import extract_keywords
+from morning.core.facts import SHARED_BRANCHES, OpenItemFact
+from morning.core.text import normalize_words
 from morning.items.merging import OpenItem
 from morning.storage.open_items import PENDING_STATES
 
-_MIN_KEYWORD_SHARE = 0.7
-_MIN_SHARED_KEYWORDS = 2
-_GENERIC_KEYWORDS = extract_keywords("fix finish failing test decide whether choose deliver keep promise remind should")
-_FAILING_TEST_KEYWORDS = extract_keywords("failing test")
-DEDUPLICATED_STATES = (*PENDING_STATES, "dismissed")  # An item in one of these is never added again.
+DEDUPLICATED_STATES = (*PENDING_STATES, "dismissed")  # The analysis is told about the items in these states.
 DRAFT_RULES = ("interruption", "error", "promise")  # Their text is a fragment of a prompt.
 
 
-def is_covered_by(fact: OpenItemFact, item: OpenItem) -> bool:
-    """Return whether `item` already stands for `fact`. Something said after an item was closed is a new item."""
-    if fact.key != item.fact.key and not _is_same_subject(fact, item.fact):
+def get_text_identity(fact: OpenItemFact) -> tuple[object, ...]:
+    """Return a value that is equal for the items of one project that say the same thing."""
+    origin = fact.origin
+    if origin and origin.test_run:  # Two files can each have a test with the name that the text shows.
+        return fact.project.id, origin.test_run.failed_tests[0] if origin.test_run.failed_tests else fact.text
+    # "Open a pull request" is another step on each branch.
+    branch = origin.branch if origin and origin.branch not in SHARED_BRANCHES else ""
+    return fact.project.id, branch, fact.due_on, normalize_words(fact.text)
+
+
+def has_same_origin(fact: OpenItemFact, stored: OpenItemFact) -> bool:
+    """Return whether `fact` quotes the words of the turn that a rule made `stored` from."""
+    origin, stored_origin = fact.origin, stored.origin
+    if not (origin and stored_origin and origin.quote and stored_origin.quote) or stored_origin.rule == "model":
         return False
-    if item.state in DEDUPLICATED_STATES or not item.override:
+    if (fact.session_id, origin.category) != (stored.session_id, stored_origin.category):
+        return False
+    # An unfinished request is recorded when its turn ends, and not when it was typed.
+    is_same_turn = fact.recorded_at == stored.recorded_at or (
+        origin.rule == "model" and not fact.is_commitment and fact.recorded_at < stored.recorded_at
+    )
+    return is_same_turn and normalize_words(origin.quote) in normalize_words(stored_origin.quote)
+
+
+def is_covered_by(fact: OpenItemFact, item: OpenItem) -> bool:
+    """Return whether `item`, which is the same as `fact`, still stands for it. If not, `fact` is new again."""
+    if item.state in PENDING_STATES or not item.override or fact.recorded_at <= item.fact.recorded_at:
         return True
-    if item.state == "expired" or (item.state == "settled" and _get_rule(fact) != "model"):
-        return fact.recorded_at <= item.fact.recorded_at
-    return fact.recorded_on <= item.override.effective_on
+    if fact.is_commitment:
+        return fact.recorded_on < item.override.effective_on and item.state != "expired"
+    if item.state == "dismissed":
+        return True
+    # The analysis reads a day's turns the next morning, after the user has marked what they left open as done.
+    is_read_late = item.state == "done" or (item.state == "settled" and _get_rule(fact) == "model")
+    return is_read_late and fact.recorded_on <= item.override.effective_on
 
 
 def merge_duplicate(stored: OpenItemFact, fact: OpenItemFact) -> OpenItemFact:
     """Return `stored` updated by `fact`, under the same key."""
+    if _get_rule(fact) == "model" and _get_rule(stored) in DRAFT_RULES and has_same_origin(fact, stored):
+        return replace(stored, text=fact.text, due_on=stored.due_on or fact.due_on)
     is_stronger = fact.is_commitment and not stored.is_commitment
-    is_newer_evidence = _get_rule(fact) != "model" and fact.recorded_at > stored.recorded_at
-    if is_stronger or (is_newer_evidence and not stored.is_commitment):
+    is_newer = fact.recorded_at > stored.recorded_at and fact.is_commitment == stored.is_commitment
+    if is_stronger or (is_newer and (fact.is_commitment or _get_rule(fact) != "model")):
         return replace(fact, key=stored.key, text_key=stored.get_text_key(), created_on=stored.created_on)
-    is_reworded = _get_rule(stored) in DRAFT_RULES and _has_same_evidence(fact, stored)
-    return replace(stored, text=fact.text if is_reworded else stored.text, due_on=stored.due_on or fact.due_on)
+    return stored
 
 
 def _get_rule(fact: OpenItemFact) -> str:
     return fact.origin.rule if fact.origin else ""
-
-
-def _is_same_subject(fact: OpenItemFact, other: OpenItemFact) -> bool:
-    if other.project.name not in ("", fact.project.name) or "pull_request" in (_get_rule(fact), _get_rule(other)):
-        return False
-    # A note is never edited, so a date that it lacks needs an item of its own.
-    if fact.due_on and fact.due_on != other.due_on and (other.due_on or not other.origin):
-        return False
-    return _is_similar(fact.text, other.text) or _has_same_evidence(fact, other)
-
-
-def _has_same_evidence(fact: OpenItemFact, other: OpenItemFact) -> bool:
-    """Return whether the model quoted for `fact` what a rule already made `other` from."""
-    if not (fact.origin and other.origin):
-        return False
-    if (run := other.origin.test_run) and fact.origin.rule == "model" and not fact.is_commitment:
-        mentions_tests = fact.session_id == other.session_id and extract_keywords(fact.text) >= _FAILING_TEST_KEYWORDS
-        return mentions_tests or any(name in f"{fact.text} {fact.origin.quote}" for name in run.failed_test_names)
-    if fact.session_id != other.session_id:
-        return False
-    is_comparable = fact.origin.rule == "model" != other.origin.rule and (other.is_commitment or not fact.is_commitment)
-    return is_comparable and _is_similar(fact.origin.quote, other.origin.quote or other.text)
-
-
-@cache  # Each new item is compared with every known item of its project.
-def _extract_subject_keywords(text: str) -> frozenset[str]:
-    return frozenset(extract_keywords(text) - _GENERIC_KEYWORDS)
-
-
-def _is_similar(text: str, other_text: str) -> bool:
-    """Return whether most keywords of the shorter text are in the other."""
-    shorter, longer = sorted(map(_extract_subject_keywords, (text, other_text)), key=len)
-    if any(not keyword.isalpha() for keyword in shorter - longer):  # Invoice 41 is not invoice 42.
-        return False
-    required_count = max(1, min(_MIN_SHARED_KEYWORDS, len(longer)), _MIN_KEYWORD_SHARE * len(shorter))
-    return len(shorter & longer) >= required_count

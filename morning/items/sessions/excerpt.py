@@ -135,7 +135,7 @@ def _list_entries(digest: SessionDigest, since: float) -> Iterator[Entry]:
     for turn in turns:
         for prompt in turn.prompts:
             yield _build_entry("user", turn, prompt.timestamp, prompt.text)
-        yield _build_entry("assistant", turn, turn.ended_at, "\n".join([*turn.merge_remarks, turn.answer]))
+        yield _build_entry("assistant", turn, turn.ended_at, turn.answer)
         yield _build_entry("state", turn, turn.ended_at, "\n".join(_describe_turn(digest, turn)))
         if turn.started_at <= digest.compacted_at <= turn.ended_at and digest.pending_tasks:
             yield _build_entry("state", turn, digest.compacted_at, f"Pending at this point:\n{digest.pending_tasks}")

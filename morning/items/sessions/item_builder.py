@@ -5,11 +5,9 @@ from datetime import date
 from morning.core.facts import SESSION_ITEMS_SOURCE, Decision, OpenItemFact, Priority, SessionOrigin, Task, WaitingItem
 from morning.core.record_sanitization import sanitize_record
 from morning.core.session_digest import SessionDigest, Turn
-from morning.core.text import compute_key, tokenize_text, truncate_text
+from morning.core.text import compute_key, tokenize_text
 from morning.core.window import get_local_date
 from morning.sources.sessions.session_origin import build_location, build_project, locate_origin
-
-_MAX_TEXT_LENGTH = 160
 
 
 def build_session_item(
@@ -20,7 +18,7 @@ def build_session_item(
     fact = item_types.get(origin.category, Task)(
         # With the due date, because "remind me tomorrow to…" can be typed again next week.
         key=compute_key("session item", digest.main_checkout, due_on or "", *tokenize_text(text)),
-        text=truncate_text(text, _MAX_TEXT_LENGTH),
+        text=text,
         is_untrusted=False,
         source=SESSION_ITEMS_SOURCE,
         project=build_project(digest),

@@ -1,7 +1,8 @@
 """Stores the items that sessions left open, and settles or expires them."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 
 from msgspec.structs import replace
@@ -13,11 +14,12 @@ from morning.core.facts import (
     WorkEvent,
     list_working_days,
 )
+from morning.core.text import compute_key
 from morning.items.merging import OpenItem, merge_occurrences
 from morning.items.overrides import set_item_state
 from morning.items.progress import count_idle_days, record_progress
 from morning.items.pull_requests import get_pull_request_id, is_pull_request_link
-from morning.items.sessions.duplicates import is_covered_by, merge_duplicate
+from morning.items.sessions.duplicates import get_text_identity, has_same_origin, is_covered_by, merge_duplicate
 from morning.items.sessions.pull_request_closures import list_open_pull_request_ids
 from morning.storage.open_items import (
     PENDING_STATES,
@@ -27,8 +29,11 @@ from morning.storage.open_items import (
     replace_occurrences,
 )
 from morning.storage.rows import Database
+from morning.storage.source_states import record_working_days
 
-EXPIRY_WORKING_DAYS = 5
+# By category. A commitment never expires.
+_EXPIRY_WORKING_DAYS = frozendict(next_action=5, decision=5, waiting=5, follow_up=30, deferred=30)
+_CLOSED_BY_MERGE = ("next_action", "decision", "waiting")
 _CLOSED_RETENTION_WORKING_DAYS = 15
 
 
@@ -52,35 +57,73 @@ class SessionItemStore:
         if not facts:
             return
         stored = {old.fact.key: old for old in get_occurrences(self._database, SESSION_ITEMS_SOURCE)}
-        known_items = {item.fact.key: item for item in self.list_items()}
+        known_items = self.list_items()
+        items_by_text = {get_text_identity(item.fact): item for item in known_items}
+        items_by_session = defaultdict[str, list[OpenItem]](list)
+        for item in known_items:
+            items_by_session[item.fact.session_id].append(item)
+
         for fact in sorted(facts, key=lambda fact: fact.recorded_at):
             changed_on = min(self._today, fact.recorded_on + timedelta(days=1))
-            item = next((item for item in known_items.values() if is_covered_by(fact, item)), None)
-            if not item:
-                self._unseen_keys |= {fact.key} - stored.keys()
-                stored[fact.key] = ItemOccurrence(fact, self._today, changed_on)
-                known_items[fact.key] = OpenItem(fact, fact.recorded_on, changed_on)
-            elif item.state in PENDING_STATES and (old := stored.get(item.fact.key)):
-                item.fact = merge_duplicate(old.fact, fact)
+            unmatched = items_by_session[fact.session_id]
+            same_origin = (item for item in unmatched if has_same_origin(fact, item.fact))
+            match = items_by_text.get(get_text_identity(fact)) or next(same_origin, None)
+            if match in unmatched:  # One sentence can hold two promises, and only one of them is the stored item.
+                unmatched.remove(match)
+
+            if not (match and is_covered_by(fact, match)):
+                key = match.fact.key if match and match.fact.key in stored else _find_unused_key(fact.key, stored)
+                self._unseen_keys |= {key} - stored.keys()
+                stored[key] = ItemOccurrence(replace(fact, key=key), self._today, changed_on)
+                items_by_text[get_text_identity(fact)] = OpenItem(stored[key].fact, fact.recorded_on, changed_on)
+            elif match.state in PENDING_STATES and (old := stored.get(match.fact.key)):
+                match.fact = merge_duplicate(old.fact, fact)
                 stored[old.fact.key] = replace(
-                    old, fact=item.fact, last_changed_on=max(old.last_changed_on, changed_on)
+                    old, fact=match.fact, last_changed_on=max(old.last_changed_on, changed_on)
                 )
         replace_occurrences(self._database, SESSION_ITEMS_SOURCE, list(stored.values()))
 
     def settle_items(self, closures: Iterable[tuple[OpenItemFact, str]]) -> None:
-        """Close each item for its reason. One that was never shown is deleted, so that no briefing counts it."""
-        unseen_keys = set()
+        """Close each item for its reason, unless the user reopened it against that. A commitment only looks done."""
+        overrides, unseen_keys = get_overrides(self._database), set()
         for fact, reason in closures:
-            if fact.key in self._unseen_keys:
+            if (override := overrides.get(fact.key)) and override.state in PENDING_STATES and override.reason == reason:
+                continue
+            if fact.is_commitment:
+                self._update_origin(fact, completion_quote=reason)
+            elif fact.key in self._unseen_keys:
                 unseen_keys.add(fact.key)
             else:
                 set_item_state(self._database, fact, "settled", self._today, reason)
         self.delete_items(unseen_keys)
 
+    def apply_merges(self, merges: Iterable[tuple[OpenItemFact, str]]) -> None:
+        """Apply the merge of each item's branch: it closes the steps towards it, and makes a follow-up due."""
+        overrides, closures = get_overrides(self._database), []
+        for fact, reason in merges:
+            override = overrides.get(fact.key)
+            if (
+                override and override.state in PENDING_STATES and override.reason
+            ):  # Git and the forge word it differently.
+                continue
+            if not fact.origin or fact.origin.category in _CLOSED_BY_MERGE:
+                closures.append((fact, reason))
+            elif fact.origin.is_waiting_for_merge:
+                self._update_origin(fact, is_branch_merged=True)
+        self.settle_items(closures)
+
+    def _update_origin(self, fact: OpenItemFact, **changes: object) -> None:
+        occurrences = get_occurrences(self._database, SESSION_ITEMS_SOURCE)
+        for index, old in enumerate(occurrences):
+            if old.fact.key == fact.key and old.fact.origin:
+                updated = replace(old.fact, origin=replace(old.fact.origin, **changes))
+                occurrences[index] = replace(old, fact=updated, last_changed_on=self._today)
+        replace_occurrences(self._database, SESSION_ITEMS_SOURCE, occurrences)
+
     def expire_items(self, recent_work: Sequence[WorkEvent]) -> None:
         """Expire the idle items, and delete the long closed. Only working days count, so a holiday expires nothing."""
         today = self._today
-        working_days = list_working_days(recent_work, today)
+        working_days = record_working_days(self._database, list_working_days(recent_work, today), today)
         items = [item for item in self.list_items() if item.fact.origin]
         expiring = [item for item in items if item.state == "open" and not item.fact.is_commitment]
         open_ids = list_open_pull_request_ids(get_occurrences(self._database, "github"))
@@ -91,8 +134,10 @@ class SessionItemStore:
         ]
         record_progress(expiring, recent_work)
         for item in expiring:
-            if count_idle_days(item, working_days) >= EXPIRY_WORKING_DAYS and (item.fact.due_on or date.min) < today:
-                set_item_state(self._database, item.fact, "expired", today)
+            assert item.fact.origin
+            limit = _EXPIRY_WORKING_DAYS[item.fact.origin.category]
+            if count_idle_days(item, working_days) >= limit and (item.fact.due_on or date.min) < today:
+                set_item_state(self._database, item.fact, "expired", today, f"no activity for {limit} working days")
         closed = (item for item in items if item.state not in PENDING_STATES)
         self.delete_items(
             {item.fact.key for item in closed if count_idle_days(item, working_days) >= _CLOSED_RETENTION_WORKING_DAYS}
@@ -110,3 +155,10 @@ class SessionItemStore:
             stored = get_occurrences(self._database, SESSION_ITEMS_SOURCE)
             kept = [occurrence for occurrence in stored if occurrence.fact.key not in keys]
             replace_occurrences(self._database, SESSION_ITEMS_SOURCE, kept)
+
+
+def _find_unused_key(key: str, used_keys: Container[str]) -> str:
+    """Return `key`, or one derived from it if an item with the same text on another branch or test has it."""
+    while key in used_keys:
+        key = compute_key(key)
+    return key

@@ -27,8 +27,7 @@ def find_pull_request_closures(
     open_ids = list_open_pull_request_ids(github_occurrences)
     for item in items:
         fact, pull_request_id, branch_id = item.fact, get_pull_request_id(item.fact), get_branch_id(item.fact)
-        was_reopened = item.override and item.override.state == "open" and item.override.reason
-        if item.state not in PENDING_STATES or was_reopened or fact.is_commitment or pull_request_id in open_ids:
+        if item.state not in PENDING_STATES or fact.is_commitment or pull_request_id in open_ids:
             continue
         merge = merges_by_id.get(pull_request_id) or (merges_by_branch.get(branch_id) if branch_id else None)
         if merge and _is_settled_by(fact, merge):

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from morning.core.config import DateOrder
 from morning.core.facts import OpenItemFact, SessionOrigin
-from morning.core.session_digest import SessionDigest, TestRun, Turn
+from morning.core.session_digest import Prompt, SessionDigest, TestRun, Turn
 from morning.core.text import (
     capitalize_first,
     collapse_whitespace,
@@ -20,11 +20,10 @@ from morning.core.text import (
 )
 from morning.core.window import get_local_date
 from morning.items.sessions.item_builder import build_session_item
-from morning.items.sessions.promises import find_promises
+from morning.sources.sessions.promises import Promise, find_promises
 from morning.sources.sessions.test_results import is_rerun_of
 
 _ABANDONED_AFTER_SECONDS = 30 * 60  # A turn that is silent for this long is no longer running.
-_MAX_LISTED_ITEMS = 3
 _MAX_FAILING_RUNS = 2
 _MAX_REQUEST_LENGTH = 110
 _MIN_KEYWORDS = 2
@@ -33,13 +32,6 @@ _CONTINUATION_KEYWORDS = extract_keywords(
     "great sounds looks let lets just both wait stop never mind nevermind actually"
 )
 _URL = re.compile(r"https?://\S+")
-_LIST_HEADING = re.compile(
-    r"\b(?:still (?:open|outstanding|pending|to do|needed)"
-    r"|(?:things?|items?|tasks?|steps?) (?:remain|(?:are |is )?left)"
-    r"|remaining (?:work|items|tasks|steps)|left to do|not (?:yet )?done|what(?:['’]s| is) left)\b[^.:?!]{0,30}:?$",
-    re.IGNORECASE,
-)
-_LIST_ITEM = re.compile(r"(?:[-*•]|\d{1,2}[.)]) +(?:\[ \] +)?(?!\[[xX]\]|~~|✅|[Nn]one\b|[Nn]othing\b)(.+)")
 _CHOICE_QUESTION = re.compile(
     r"(?:which|should (?:i|we)|do you (?:want|prefer)|would you (?:prefer|rather))\b.* or \w", re.I
 )
@@ -56,17 +48,20 @@ class RuleContext:
     now: float
     since: float  # Turns that ended by then have already had the rules applied.
     date_order: DateOrder | None
+    is_first_read: bool = False  # The turns before `since` were never read, so a promise there may still be due.
 
 
 def apply_rules(digest: SessionDigest, context: RuleContext) -> Iterator[OpenItemFact]:
     yield from _find_commitments(digest, context)
+    if digest.last_activity_at <= context.since:
+        return
     yield from _find_failing_tests(digest, context.since)
     yield from _find_opened_pull_requests(digest, context.since)
     turn = digest.turns[-1]
     if turn.ending in ("question", "plan"):
         yield _build_pending_decision(digest, turn)
     elif turn.ending == "completed":
-        yield from list(_find_listed_items(digest, turn)) or _find_choice_question(digest, turn)
+        yield from _find_choice_question(digest, turn)
     elif turn.ending != "unfinished" or _is_abandoned(digest, context.now):
         yield from _find_unfinished_request(digest, turn)
 
@@ -76,32 +71,43 @@ def is_possibly_running(digest: SessionDigest, now: float) -> bool:
 
 
 def _is_abandoned(digest: SessionDigest, now: float) -> bool:
-    """Return whether the process ended in the middle of an edit, and no task list says what is left."""
+    """Return whether the process ended in the middle of an edit."""
     turn = digest.turns[-1]
     has_commit_or_pending_call = turn.commit_subjects or digest.parser_state.awaited_calls
-    return bool(turn.edited_files) and not (
-        has_commit_or_pending_call or digest.tasks or is_possibly_running(digest, now)
-    )
+    return bool(turn.edited_files) and not (has_commit_or_pending_call or is_possibly_running(digest, now))
 
 
 def _find_commitments(digest: SessionDigest, context: RuleContext) -> Iterator[OpenItemFact]:
+    today = get_local_date(context.now)
     for turn in digest.turns:
-        for prompt in (prompt for prompt in turn.prompts if prompt.timestamp > context.since):
-            for promise in find_promises(prompt.text, get_local_date(prompt.timestamp), context.date_order):
-                if not (promise.is_reminder and turn.has_added_reminder):
-                    origin = SessionOrigin("commitment", "promise", promise.quote)
-                    yield build_session_item(digest, turn, promise.text, origin, prompt.timestamp, promise.due_on)
+        if turn.ended_at <= context.since and not context.is_first_read:
+            continue
+        for prompt, promise in _list_unrecorded_promises(turn, context.date_order):
+            is_upcoming = promise.due_on is not None and promise.due_on >= today
+            if prompt.timestamp > context.since or (context.is_first_read and is_upcoming):
+                origin = SessionOrigin("commitment", "promise", promise.quote)
+                yield build_session_item(digest, turn, promise.text, origin, prompt.timestamp, promise.due_on)
+
+
+def _list_unrecorded_promises(turn: Turn, date_order: DateOrder | None) -> list[tuple[Prompt, Promise]]:
+    """Return the promises in `turn`, without its reminders if it ran `morning add` for every one of them."""
+    promises = [
+        (prompt, promise)
+        for prompt in turn.prompts
+        for promise in find_promises(prompt.text, get_local_date(prompt.timestamp), date_order)
+    ]
+    others = [(prompt, promise) for prompt, promise in promises if not promise.is_reminder]
+    return others if len(promises) - len(others) <= turn.added_reminder_count else promises
 
 
 def is_replaced_by_reminder(fact: OpenItemFact, digest: SessionDigest) -> bool:
-    """Return whether `fact` was stored in the middle of a turn of `digest` that then ran `morning add` for it."""
-    if not (fact.origin and fact.is_commitment and fact.session_id == digest.session_id):
+    """Return whether a rule stored `fact` in the middle of a turn of `digest` that then ran `morning add` for it."""
+    if not (fact.origin and fact.origin.rule == "promise" and fact.session_id == digest.session_id):
         return False
-    prompts = (*turn.prompts for turn in digest.turns if turn.has_added_reminder)
-    return any(prompt.timestamp == fact.recorded_at for prompt in prompts) and (
-        fact.origin.rule == "model"
-        or any(promise.is_reminder for promise in find_promises(fact.origin.quote, fact.recorded_on, None))
-    )
+    for turn in digest.turns:
+        if turn.added_reminder_count and any(prompt.timestamp == fact.recorded_at for prompt in turn.prompts):
+            return all(promise.quote != fact.origin.quote for _, promise in _list_unrecorded_promises(turn, None))
+    return False
 
 
 def _find_opened_pull_requests(digest: SessionDigest, since: float) -> Iterator[OpenItemFact]:
@@ -118,15 +124,20 @@ def _find_failing_tests(digest: SessionDigest, since: float) -> Iterator[OpenIte
     failures: list[tuple[Turn, TestRun]] = []
     for turn in digest.turns:
         for run in turn.test_runs:
-            failures = [(old_turn, old) for old_turn, old in failures if not is_rerun_of(run, old)]
+            failures = [(old_turn, old) for old_turn, old in failures if not _is_superseded(old, old_turn, run, turn)]
             failures += [] if run.has_passed else [(turn, run)]
-    # A failure before the last run may have been fixed and checked by a command that looks unrelated.
-    last_turn = next((turn for turn in reversed(digest.turns) if turn.test_runs), None)
     for turn, run in failures[-_MAX_FAILING_RUNS:]:
-        if turn is last_turn and run.timestamp > since and (run.failed_tests or run is turn.test_runs[-1]):
+        if run.timestamp > since and (run.failed_tests or run is turn.test_runs[-1]):
             quote = "; ".join(f"FAILED {name}" for name in run.failed_tests)
-            origin = SessionOrigin("next_action", "test", quote, test_run=run)
+            origin = SessionOrigin("next_action", "test", quote, test_run=run, has_tool_text=True)
             yield build_session_item(digest, turn, _phrase_failing_tests(digest, run), origin, run.timestamp)
+
+
+def _is_superseded(failure: TestRun, failure_turn: Turn, run: TestRun, turn: Turn) -> bool:
+    if run.stops_early and not run.has_passed:
+        return set(failure.failed_tests) <= set(run.failed_tests)
+    # A failure in an earlier turn may have been fixed, and checked by a command that looks unrelated.
+    return failure_turn is not turn or is_rerun_of(run, failure)
 
 
 def _phrase_failing_tests(digest: SessionDigest, run: TestRun) -> str:
@@ -141,9 +152,12 @@ def _phrase_failing_tests(digest: SessionDigest, run: TestRun) -> str:
 def _build_pending_decision(digest: SessionDigest, turn: Turn) -> OpenItemFact:
     subject = turn.ending_detail or truncate_text(digest.title, _MAX_REQUEST_LENGTH)
     if turn.ending == "plan":
-        text, origin = f"Approve or change the plan “{subject}”", SessionOrigin("decision", "plan", subject)
+        text, origin = (
+            f"Approve or change the plan “{subject}”",
+            SessionOrigin("decision", "plan", subject, has_tool_text=True),
+        )
     else:
-        text, origin = subject, SessionOrigin("decision", "question", subject)
+        text, origin = subject, SessionOrigin("decision", "question", subject, has_tool_text=True)
     return build_session_item(digest, turn, text, origin, turn.ended_at)
 
 
@@ -170,23 +184,6 @@ def _describes_work(prompt: str) -> bool:
     return len(extract_keywords(_URL.sub("", prompt)) - _CONTINUATION_KEYWORDS) >= _MIN_KEYWORDS
 
 
-def _find_listed_items(digest: SessionDigest, turn: Turn) -> Iterator[OpenItemFact]:
-    """Yield the items of a list in the closing message that is introduced as what is still open."""
-    lines = [remove_markup(line).rstrip() for line in turn.answer.splitlines() if line.strip()]
-    start = next((index + 1 for index, line in enumerate(lines) if _LIST_HEADING.search(line[-200:])), len(lines))
-    texts = []
-    for line in lines[start:]:
-        if entry := _LIST_ITEM.fullmatch(line):
-            texts.append(entry[1])
-        elif not line.startswith((" ", "\t")):
-            break
-    for text in texts[:_MAX_LISTED_ITEMS]:
-        origin = SessionOrigin("next_action", "list", text)
-        yield build_session_item(
-            digest, turn, capitalize_first(split_sentences(text)[0].rstrip(".")), origin, turn.ended_at
-        )
-
-
 def _find_choice_question(digest: SessionDigest, turn: Turn) -> Iterator[OpenItemFact]:
     """Yield a closing question that asks for a choice. An offer of more work is no decision."""
     question = split_sentences(remove_markup(turn.answer.rpartition("\n")[2]))[-1]
@@ -197,4 +194,5 @@ def _find_choice_question(digest: SessionDigest, turn: Turn) -> Iterator[OpenIte
         and _CHOICE_QUESTION.match(question)
         and not _OPTIONAL_OFFER.search(question)
     ):
-        yield build_session_item(digest, turn, question, SessionOrigin("decision", "question", question), turn.ended_at)
+        origin = SessionOrigin("decision", "question", question, has_tool_text=True)
+        yield build_session_item(digest, turn, question, origin, turn.ended_at)

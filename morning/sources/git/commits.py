@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from morning.core.facts import Commit, Project
+from morning.core.facts import Commit
+from morning.core.project import Project
 from morning.core.text import compute_key
 from morning.sources.git.repository import Repository, is_claude_contact, parse_email
 from morning.system.git import Checkout, run_git

@@ -12,7 +12,7 @@ from morning.system.git import run_git
 
 RAW_OPTIONS = ("-z", "--raw", "--no-abbrev", "--no-renames")
 RAW_CHANGE = re.compile(r":\d+ \d+ \w+ (\w+) \w+\0([^\0]*)")  # Captures the new blob and the path.
-PATCH_OPTIONS = (
+_PATCH_OPTIONS = (
     "--patch", "--unified=0", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames",
     "--no-prefix",
 )  # fmt: skip
@@ -100,7 +100,7 @@ class PatchComparison:
 
     def _read_patches(self, commit_lines: Sequence[str]) -> dict[str, _Patch]:
         """Return patches by hash. Each of `commit_lines` is a hash and, optionally, the one to compare it with."""
-        arguments = ("diff-tree", "--stdin", "--format=%x00%H", *PATCH_OPTIONS, *self._pathspec)
+        arguments = ("diff-tree", "--stdin", "--format=%x00%H", *_PATCH_OPTIONS, *self._pathspec)
         entries = run_git(self._directory, *arguments, input_lines=commit_lines).split("\0")[1:]
         return {entry.partition("\n")[0]: _parse_patch(entry) for entry in entries}
 
@@ -117,13 +117,8 @@ def are_changes_applied(
     return PatchComparison(directory, [branch], target_revisions).is_applied(branch)
 
 
-def split_patch(patch: str) -> list[str]:
-    """Return each file's part of `patch`, starting with the file's names."""
-    return f"\n{patch}".split("\ndiff --git ")[1:]
-
-
 def _parse_patch(patch: str) -> _Patch:
     return {
         part.partition("\n")[0]: tuple(line or blob for line, blob in _CHANGED_LINE.findall(part))
-        for part in split_patch(patch)
+        for part in f"\n{patch}".split("\ndiff --git ")[1:]
     }

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from morning.core.facts import Project
+from morning.core.project import Project
 from morning.system.git import Checkout, run_git
 
 _GITHUB_APP_EMAIL_SUFFIX = "+claude[bot]@users.noreply.github.com"

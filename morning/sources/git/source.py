@@ -1,4 +1,4 @@
-"""Collects the user's commits, unpushed branches, uncommitted and suspended work, new TODO comments and task files."""
+"""Collects the user's commits, unpushed branches, uncommitted and suspended work, and task files."""
 
 import os
 from dataclasses import dataclass, field
@@ -22,8 +22,6 @@ from morning.sources.git.repository import Repository, build_project, open_repos
 from morning.sources.git.state import GitState, HistorySnapshot
 from morning.sources.git.suspended_work import build_stopped_operation, find_operation_marker, find_stashes
 from morning.sources.git.task_files import collect_task_files, watch_task_files
-from morning.sources.git.todos.changes import read_committed_changes, read_uncommitted_changes
-from morning.sources.git.todos.tracker import TodoTracker, TrackedComment
 from morning.sources.git.uncommitted import build_uncommitted_changes, read_status
 from morning.sources.git.unpushed import find_unpushed_branches
 from morning.sources.git.watched_paths import watch_global_config, watch_repository
@@ -46,12 +44,12 @@ def collect_git(request: SourceRequest) -> SourceResult:
         result.merge_result(read_concurrently(sorted(checkouts.keys() - unreadable), reader.read_last_day))
     logs = reader.logs.copy()  # A read that timed out may still add to it.
     result.facts += build_commit_facts(logs[directory][0] for directory in sorted(logs))
-    # A comment that is gone keeps its override, because switching branches or stashing removes it only for a time.
+    # A task file that is gone keeps its overrides, because switching branches or stashing removes it only for a time.
     present_scopes = {sanitize_line(fact.scope) for fact in result.facts} | set(map(str, checkouts))
     result.missing_scopes = [scope for scope in request.item_scopes if scope not in present_scopes]
     result.problems += list_exclusion_problems(request.config)
     snapshots = {compute_key(directory): snapshot for directory, (_, snapshot) in logs.items() if snapshot}
-    result.encode_state(GitState(snapshots, reader.select_comments_to_store()))
+    result.encode_state(GitState(snapshots))
     return result
 
 
@@ -80,29 +78,18 @@ class _RepositoryReader:
     def has_recent_commit(self) -> bool:
         return any(snapshot and snapshot.last_commit_at >= self.log_start for _, snapshot in self.logs.copy().values())
 
-    def select_comments_to_store(self) -> dict[str, list[TrackedComment]]:
-        """Return the tracked comments, including those of a repository that is only unavailable."""
-        found_keys = set(map(compute_key, self.checkouts))
-        return {
-            key: comments
-            for key, comments in self.state.comments.copy().items()
-            if any(key in found_keys or comment.seen_at >= self.lookback_start for comment in comments)
-        }
-
     def read_repository(self, main_directory: Path) -> SourceResult:
         """Read the status of each checkout of `main_directory`, and its history if a ref changed."""
-        result, checkouts, key = SourceResult(), self.checkouts[main_directory], compute_key(main_directory)
+        result, checkouts = SourceResult(), self.checkouts[main_directory]
         watch_repository(checkouts[0].common_directory, result)
         try:
-            tracker = TodoTracker(self.request.config, checkouts, self.state.comments.get(key, []))
-            log = self._read_log(checkouts[0], tracker, result)
+            log = self._read_log(checkouts[0], result)
             main_checkout = min(checkouts, key=lambda checkout: checkout.directory != main_directory)
             watch_task_files(main_checkout, result)
-            changed_names = {checkout: self._read_checkout(checkout, tracker, result) for checkout in checkouts}
+            changed_names = {checkout: self._read_checkout(checkout, result) for checkout in checkouts}
             has_recent_commit = log and log[1].last_commit_at >= self.lookback_start
             if has_recent_commit or any(changed_names.values()) or main_directory.resolve() in self.session_projects:
                 result.merge_result(collect_task_files(self.request, main_checkout, changed_names[main_checkout]))
-            self.state.comments[key] = tracker.collect_comments(result, self.lookback_start, self.request.window.end)
         except READ_ERRORS as error:  # Caught here to keep the watched paths.
             return SourceResult(
                 problems=[Problem.from_read_error(main_directory, error)], watched_paths=result.watched_paths
@@ -118,7 +105,7 @@ class _RepositoryReader:
             self.logs[main_directory] = self._select_included_commits(repository, entries, result), None
         return result
 
-    def _read_checkout(self, checkout: Checkout, tracker: TodoTracker, result: SourceResult) -> list[str]:
+    def _read_checkout(self, checkout: Checkout, result: SourceResult) -> list[str]:
         """Add the work in progress in `checkout` to `result`. Return the changed files, if that work is recent."""
         marker = find_operation_marker(checkout, result)
         entries, end = read_status(self.request.config, checkout), self.request.window.end
@@ -127,13 +114,10 @@ class _RepositoryReader:
             result.facts += [operation] if operation.recorded_at >= self.lookback_start else []
         elif changes := build_uncommitted_changes(checkout, entries, self.lookback_start, end):
             result.facts.append(changes)
-            tracker.apply_changes(read_uncommitted_changes(checkout.directory, entries, changes.modified_at or end))
             return [entry.name for entry in entries]
         return []
 
-    def _read_log(
-        self, checkout: Checkout, tracker: TodoTracker, result: SourceResult
-    ) -> tuple[RepositoryCommits, HistorySnapshot] | None:
+    def _read_log(self, checkout: Checkout, result: SourceResult) -> tuple[RepositoryCommits, HistorySnapshot] | None:
         """Return the user's recent commits, and add the open items that depend on refs to `result`."""
         config, end = self.request.config, self.request.window.end
         input_key = compute_key(sorted(result.watched_paths.items()), config.git.authors, compute_exclusion_key(config))
@@ -153,10 +137,6 @@ class _RepositoryReader:
         last_commit_at = max((entry.authored_at for entry in commits.entries), default=0)
         open_items = self._find_open_items(repository, history, last_commit_at)
         result.facts += open_items
-        known_hashes = snapshot.keys_by_hash if snapshot else {}
-        new_entries = [entry for entry in commits.entries if entry.short_hash not in known_hashes]
-        for changes in read_committed_changes(repository, new_entries):
-            tracker.apply_changes(changes)
         return commits, HistorySnapshot(
             input_key=input_key,
             config_versions=config_versions,

@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from morning.core.facts import SuspendedWork, UnpushedBranch
 from morning.core.models import SourceRequest, get_path_version
-from morning.sources.git.todos.tracker import TrackedComment
 
 
 class HistorySnapshot(Struct, frozen=True, kw_only=True):
@@ -34,6 +33,4 @@ class HistorySnapshot(Struct, frozen=True, kw_only=True):
 
 
 class GitState(Struct):
-    # Both are keyed by the `compute_key` of a repository's main directory.
-    snapshots: dict[str, HistorySnapshot] = {}
-    comments: dict[str, list[TrackedComment]] = {}
+    snapshots: dict[str, HistorySnapshot] = {}  # By the `compute_key` of a repository's main directory.

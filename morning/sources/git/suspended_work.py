@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from morning.core.fact_locations import CommandLocation, GitStatusLocation
-from morning.core.facts import Priority, Project, SuspendedWork
+from morning.core.facts import Priority, SuspendedWork
 from morning.core.models import SourceResult
 from morning.core.text import compute_key
 from morning.core.window import get_local_date
@@ -12,7 +12,7 @@ from morning.sources.git.history import STASH_REF
 from morning.sources.git.reflog import read_reflogs
 from morning.sources.git.repository import Repository
 from morning.system.files import read_optional_text
-from morning.system.git import Checkout
+from morning.system.git import Checkout, build_checkout_project
 
 # The first match counts: a rebase also leaves the markers of the merge or cherry-pick at which it stopped.
 _OPERATIONS_BY_MARKER = frozendict(
@@ -45,7 +45,7 @@ def build_stopped_operation(
     branch = head.partition("refs/heads/")[2].strip()
     name = f"{operation} {'of' if operation == 'rebase' else 'on'} {branch}" if branch else operation
     conflict = f" on a conflict in {', '.join(conflicted_names[:_MAX_LISTED_FILES])}" if conflicted_names else ""
-    project = Project(checkout.main_directory.name, str(checkout.directory))
+    project = build_checkout_project(checkout)
     stopped_at = min(marker_path.stat().st_mtime, end)
     return SuspendedWork(
         key=compute_key("operation", project.directory, name),

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from morning.core.config import Config
 from morning.core.exclusion import is_path_excluded
 from morning.core.fact_locations import GitStatusLocation
-from morning.core.facts import Project, UncommittedChanges
+from morning.core.facts import UncommittedChanges
 from morning.core.generated_files import is_generated_file
 from morning.core.text import compute_key, format_count
-from morning.system.git import Checkout, run_git
+from morning.system.git import Checkout, build_checkout_project, run_git
 
 _MAX_INSPECTED_FILES = 200
 _MAX_LISTED_FILES = 5
@@ -26,10 +26,6 @@ class StatusEntry(NamedTuple):
     @property
     def is_directory(self) -> bool:
         return self.name.endswith("/")
-
-    @property
-    def is_new(self) -> bool:
-        return self.code == "??" or "A" in self.code
 
     @property
     def is_conflicted(self) -> bool:
@@ -46,12 +42,6 @@ def read_status(config: Config, checkout: Checkout) -> list[StatusEntry]:
     return [entry for entry in entries if not _is_ignored_entry(config, checkout, entry)]
 
 
-def list_untracked_files(directory: Path, directory_names: Sequence[str]) -> list[str]:
-    """Return the untracked files in `directory_names`. A nested checkout is one name, with a trailing slash."""
-    arguments = ("ls-files", "--others", "--exclude-standard", "-z", "--", *directory_names)
-    return run_git(directory, *arguments).split("\0")[:-1] if directory_names else []
-
-
 def build_uncommitted_changes(
     checkout: Checkout, entries: Sequence[StatusEntry], start: float, end: float
 ) -> UncommittedChanges | None:
@@ -64,7 +54,7 @@ def build_uncommitted_changes(
         key=compute_key("uncommitted", str(directory)),
         text=format_count(len(names), "uncommitted file"),
         is_untrusted=False,
-        project=Project(checkout.main_directory.name, str(directory)),
+        project=build_checkout_project(checkout),
         location=GitStatusLocation(str(directory)),
         file_names=tuple(names[:_MAX_LISTED_FILES]),
         modified_at=min(modified_at, end),
@@ -78,9 +68,12 @@ def _is_ignored_entry(config: Config, checkout: Checkout, entry: StatusEntry) ->
         return is_generated_file(config, directory / entry.name)
     worktrees = checkout.list_linked_worktrees()
     paths = (config.workspace_path, config.resolve_path(config.archive), *worktrees)
-    return any(path.resolve().is_relative_to((directory / entry.name).resolve()) for path in paths) and all(
-        is_generated_file(config, directory / name) or (directory / name).resolve() in worktrees
-        for name in list_untracked_files(directory, [entry.name])
+    if not any(path.resolve().is_relative_to((directory / entry.name).resolve()) for path in paths):
+        return False
+    # A nested checkout is listed as one name.
+    names = run_git(directory, "ls-files", "--others", "--exclude-standard", "-z", "--", entry.name).split("\0")[:-1]
+    return all(
+        is_generated_file(config, directory / name) or (directory / name).resolve() in worktrees for name in names
     )
 
 

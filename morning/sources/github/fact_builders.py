@@ -5,7 +5,8 @@ from datetime import date, datetime
 from typing import Any
 
 from morning.core.fact_locations import UrlLocation
-from morning.core.facts import AssignedIssue, MergedPullRequest, Project, PullRequest, PullRequestStatus, ReviewRequest
+from morning.core.facts import AssignedIssue, MergedPullRequest, PullRequest, PullRequestStatus, ReviewRequest
+from morning.core.project import Project
 from morning.core.text import compute_key
 from morning.core.window import get_local_date
 from morning.sources.github.query import SearchName, SearchNode, list_nodes
@@ -88,8 +89,10 @@ def _find_request_time(node: SearchNode, login: str = "") -> datetime:
 
 def build_review_request(hit: SearchHit, project: Project, viewer_login: str) -> ReviewRequest:
     is_direct, author = hit.search == "review", hit.node.author
+    requested_at = _find_request_time(hit.node, viewer_login if is_direct else "")
     return ReviewRequest(
-        **_get_item_fields(hit, project, _find_request_time(hit.node, viewer_login if is_direct else "")),
+        **_get_item_fields(hit, project, requested_at),
+        requested_at=requested_at.timestamp(),
         text=f"Review {hit.reference}",
         detail="requested" if is_direct else "requested of your team",
         is_blocking=is_direct and not (author and author.type_name == "Bot"),

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from morning.core.errors import READ_ERRORS
 from morning.core.exclusion import is_path_excluded, list_excluded_directories
-from morning.core.facts import Project
 from morning.core.models import SourceRequest, SourceResult
+from morning.core.project import Project
 from morning.sources.git.discovery import discover_checkouts
 from morning.system.deadline import read_concurrently
 from morning.system.git import Checkout, find_checkout_at, run_git

@@ -5,8 +5,9 @@ from datetime import date
 
 from msgspec import Struct
 
-from morning.core.facts import Fact, GitHubRemainder, MergedPullRequest, Project
+from morning.core.facts import Fact, GitHubRemainder, MergedPullRequest
 from morning.core.models import SourceRequest, SourceResult
+from morning.core.project import Project
 from morning.core.text import compute_key, format_count
 from morning.core.window import SECONDS_PER_DAY
 from morning.sources.github import fact_builders

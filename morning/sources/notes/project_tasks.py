@@ -2,7 +2,8 @@
 
 from msgspec import structs
 
-from morning.core.facts import OpenItemFact, Priority, Project, Task
+from morning.core.facts import OpenItemFact, Priority, Task
+from morning.core.project import Project
 from morning.core.text import compute_key
 from morning.sources.notes.parse_context import Note
 from morning.sources.notes.priorities_note import read_priorities_note

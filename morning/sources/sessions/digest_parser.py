@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import BinaryIO
 
 from morning.core.session_digest import Prompt, SessionDigest, Turn
-from morning.core.text import sanitize_paragraphs, sanitize_prose, split_sentences
+from morning.core.text import sanitize_paragraphs
 from morning.sources.sessions.records import Record, decode_record, parse_timestamp, read_lines
 
 MAX_NOTE_LENGTH = 1500
@@ -84,20 +84,12 @@ class DigestParser(ABC):
             digest.turns.pop()
 
     def _replace_answer(self, turn: Turn, text: str) -> None:
-        if "merged" in self._raw_answer:
-            _keep_merge_remarks(turn, self._raw_answer)
         self._raw_answer, turn.ending_detail = text, ""
 
     def _flush_answer(self) -> None:
         if self._raw_answer:
             self._digest.turns[-1].answer = sanitize_paragraphs(self._raw_answer, _MAX_ANSWER_LENGTH)
             self._raw_answer = ""
-
-
-def _keep_merge_remarks(turn: Turn, narration: str) -> None:
-    """Keep the sentences of `narration` about a merge. Others merge elsewhere, so a closing answer rarely says so."""
-    remarks = (sentence for sentence in split_sentences(narration[:MAX_NOTE_LENGTH]) if "merged" in sentence)
-    turn.merge_remarks = [*turn.merge_remarks, *(sanitize_prose(remark, MAX_TITLE_LENGTH) for remark in remarks)][-2:]
 
 
 def build_prompt(prompt_id: str, timestamp: float, text: str) -> Prompt:

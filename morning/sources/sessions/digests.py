@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
 from morning.core.exclusion import compute_exclusion_key
+from morning.core.history import compute_prompt_key, get_forgetting_time
 from morning.core.models import SourceRequest, SourceResult
 from morning.core.paths import abbreviate_home
 from morning.core.problems import Problem, ProblemCode
-from morning.core.session_digest import DIGEST_VERSION, ParserState, SessionDigest
+from morning.core.session_digest import DIGEST_VERSION, ParserState, Prompt, SessionDigest
 from morning.core.text import compute_key, remove_control_characters
+from morning.sources.sessions import transcript
 from morning.sources.sessions.discovery import TranscriptFile, find_recent_project_directories
 from morning.sources.sessions.main_checkouts import (
     find_owner_of_removed_worktree,
@@ -21,10 +25,11 @@ from morning.sources.sessions.main_checkouts import (
 )
 from morning.sources.sessions.records import MAX_LINE_BYTES, READ_BUFFER_BYTES
 from morning.sources.sessions.referenced_directories import list_referenced_directories
+from morning.sources.sessions.session_origin import build_project
 from morning.storage.session_digests import get_cached_digests
 from morning.system.deadline import read_concurrently
 lazy from morning.sources.sessions.codex import rollout
-lazy from morning.sources.sessions.transcript import TranscriptParser, read_activity_keys
+lazy from morning.sources.sessions.transcript import TranscriptParser
 
 _CHECKSUM_BYTES = 512
 _UNDECIDED_PROBLEM = Problem(
@@ -66,8 +71,7 @@ class _DigestLoader:
         if digest.is_cut_off and digest.start_directory:
             # Events stored before `exclude` covered the omitted turns have no excluded directory to be filtered by.
             kept_keys = {prompt.activity_key for prompt in digest.prompts}
-            read_keys = rollout.read_activity_keys if file.tool == "codex" else read_activity_keys
-            result.withdrawn_keys = sorted(read_keys(file.path) - kept_keys)
+            result.withdrawn_keys = sorted({prompt.activity_key for prompt in list_raw_prompts(file)} - kept_keys)
             result.cut_off_times[file.session_id] = digest.last_activity_at
         if digest.is_cut_off and not digest.turns:
             return SourceResult(withdrawn_keys=result.withdrawn_keys, cut_off_times=result.cut_off_times)
@@ -81,7 +85,10 @@ class _DigestLoader:
         if self._is_excluded(main_checkout):
             return SourceResult()
         digest.main_checkout = main_checkout
-        result.digests, result.problems = [digest], _list_parse_problems(digest)
+        result.problems = _list_parse_problems(digest)
+        result.digests = [remove_forgotten_turns(digest, self.request.tombstones)]
+        if result.digests[0] is not digest:  # Its parser state no longer matches its turns.
+            result.changed_digest_paths = []
         return result
 
     def _is_reusable(self, cached: SessionDigest) -> bool:
@@ -128,9 +135,8 @@ class _DigestLoader:
         for candidate in (digest.main_checkout, start_directory):
             if candidate and (main_checkout := resolve_main_checkout(candidate)) != start_directory:
                 return main_checkout
-        branch = digest.turns[0].branch if digest.turns else ""
         known_directories = map(resolve_main_checkout, find_recent_project_directories(self.request))
-        return find_owner_of_removed_worktree(self.request.config, start_directory, branch, known_directories)
+        return find_owner_of_removed_worktree(self.request.config, digest, known_directories)
 
 
 def _compute_checksum(stream: BinaryIO, offset: int) -> int:
@@ -147,3 +153,23 @@ def _list_parse_problems(digest: SessionDigest) -> list[Problem]:
     else:
         return []
     return [Problem(ProblemCode.INPUT_SKIPPED, message, repeat_key=compute_key(digest.path))]
+
+
+def list_raw_prompts(file: TranscriptFile) -> list[Prompt]:
+    """Return every possible prompt in `file`, without redaction or `exclude`. It must not leave the worker."""
+    return list(rollout.read_prompts(file.path) if file.tool == "codex" else transcript.read_prompts(file.path))
+
+
+def remove_forgotten_turns(digest: SessionDigest, tombstones: Mapping[str, float]) -> SessionDigest:
+    """Return `digest` itself, or a copy without the turns that `forget` removed and the texts that describe them."""
+    if not tombstones:
+        return digest
+    start = get_forgetting_time(tombstones, build_project(digest), digest.session_id)
+    turns = [
+        turn
+        for turn in digest.turns
+        if turn.started_at >= start and not any(compute_prompt_key(prompt) in tombstones for prompt in turn.prompts)
+    ]
+    if len(turns) == len(digest.turns):
+        return digest
+    return replace(digest, turns=turns, custom_title="", generated_title="", plan_title="", recap="", pending_tasks="")

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from morning.core.config import Config
-from morning.core.history import DocumentContent, HistoryDocument, HistoryEntry, compute_session_key
+from morning.core.history import DocumentContent, HistoryDocument, HistoryEntry, compute_prompt_key, compute_session_key
 from morning.core.models import SourceRequest
 from morning.core.record_sanitization import sanitize_record
 from morning.core.session_digest import SessionDigest
@@ -84,9 +84,7 @@ def _build_entries(digest: SessionDigest) -> Iterator[HistoryEntry]:
     """Yield the entries of `digest`. A turn's keys depend only on the turn, so its copy in a fork has the same."""
     for turn in digest.turns:
         for prompt in turn.prompts:
-            yield HistoryEntry(
-                compute_key("prompt", prompt.id, prompt.timestamp), "prompt", prompt.timestamp, prompt.text
-            )
+            yield HistoryEntry(compute_prompt_key(prompt), "prompt", prompt.timestamp, prompt.text)
         key = compute_key("answer", turn.prompts[0].id if turn.prompts else "", turn.started_at)
         yield HistoryEntry(key, "answer", turn.ended_at, turn.answer)
     if digest.turns:

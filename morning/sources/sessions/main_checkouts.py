@@ -9,9 +9,13 @@ from pathlib import Path
 from morning.core.config import Config
 from morning.core.exclusion import is_path_excluded, list_excluded_directories
 from morning.core.facts import SHARED_BRANCHES
+from morning.core.session_digest import SessionDigest
+from morning.system.files import read_optional_text
 from morning.system.git import Checkout, find_checkout_at, find_enclosing_checkout, get_project_directory
 
 _NESTED_WORKTREE = re.compile(r"/(?:\.claude/|\.)worktrees/[^/]*(.*)")
+_REFLOG_CREATION = re.compile(r"0+ [^\t\n]*> (\d+) [+-]\d+\tbranch: Created from ")
+_MAX_SETUP_SECONDS = 3600
 
 
 def resolve_main_checkout(cwd: str) -> str:
@@ -38,19 +42,32 @@ def list_equivalent_paths(directory: str) -> list[Path]:
 
 
 def find_owner_of_removed_worktree(
-    config: Config, directory: str, branch: str, known_directories: Iterable[str]
+    config: Config, digest: SessionDigest, known_directories: Iterable[str]
 ) -> str | None:
-    """Return the main checkout of the missing `directory`, or `directory` itself if no repository claims it.
+    """Return the main checkout of the missing directory of `digest`, or that directory if no repository claims it.
 
     Return None if none claims it and it might have been a worktree of an excluded repository.
     """
+    directory, branch = digest.start_directory or "/", digest.turns[0].branch if digest.turns else ""
     excluded = _list_checkouts(list_excluded_directories(config.exclude))
     for checkout in (*excluded, *_list_checkouts(known_directories)):
-        if _is_worktree_registered(checkout, directory) or _has_branch(checkout, branch):
+        if _is_worktree_registered(checkout, directory):
+            return str(checkout.main_directory)
+        if _has_branch(checkout, branch) and (checkout in excluded or _is_same_branch(checkout, digest, branch)):
             return str(checkout.main_directory)
     name_prefixes = tuple(f"{checkout.main_directory.name}{separator}" for checkout in excluded for separator in "-_.")
     is_suspect = branch not in SHARED_BRANCHES or os.path.basename(directory).startswith(name_prefixes)
     return None if excluded and is_suspect else directory
+
+
+def _is_same_branch(checkout: Checkout, digest: SessionDigest, branch: str) -> bool:
+    """Return whether the reflog of `branch` in `checkout` shows the session's work. A name alone proves nothing."""
+    reflog = read_optional_text(checkout.common_directory / "logs/refs/heads" / branch)
+    if any(f": {subject}\n" in reflog for turn in digest.turns for subject in turn.commit_subjects):
+        return True
+    # `git worktree add -b` creates the branch just before its first session.
+    creation = _REFLOG_CREATION.match(reflog)
+    return bool(creation and 0 <= digest.turns[0].started_at - int(creation[1]) <= _MAX_SETUP_SECONDS)
 
 
 def _list_checkouts(directories: Iterable[str]) -> list[Checkout]:

@@ -7,7 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from morning.core.fact_locations import SessionLocation
-from morning.core.facts import Project, SessionOrigin
+from morning.core.facts import SessionOrigin
+from morning.core.project import Project
 from morning.core.session_digest import SessionDigest, Turn
 
 _MAX_COMMIT_SUBJECTS = 5

@@ -21,6 +21,7 @@ _TEST_COMMAND = re.compile(
 _TASK_RUNNERS = frozenset({"make", "just", "mise", "task", "tox", "nox"})  # They may run any other.
 _JAVASCRIPT_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun", "jest", "vitest", "mocha"})
 _NOT_A_RUN = re.compile(r"--(?:version|help|collect-only|co|list\w*|no-run)\b")
+_STOP_EARLY_OPTION = re.compile(r" (?:-[qsv]*x[qsv]*|--?(?:exitfirst|maxfail|bail|fail-?fast))\b")
 _WHOLE_SUITE_SELECTORS = frozenset({".", "./...", "...", "tests", "test", "auto", "run"})
 _FAILED_TEST = re.compile(
     r"""^\ {0,12}(?:
@@ -64,7 +65,8 @@ def parse_test_command(command: str) -> TestRun | None:
     selectors = [word for word in words if word and word[0] != "-" and not word.isdigit()]
     selectors = [*filter(None, [match["target"]]), *(word for word in selectors if word not in _WHOLE_SUITE_SELECTORS)]
     runner = (match["runner"] or match["tool"]).removesuffix(" run")
-    return TestRun(runner, [sanitize_prose(word, _MAX_NAME_LENGTH) for word in selectors[:_MAX_NAMES]])
+    selectors = [sanitize_prose(word, _MAX_NAME_LENGTH) for word in selectors[:_MAX_NAMES]]
+    return TestRun(runner, selectors, stops_early=bool(_STOP_EARLY_OPTION.search(match["arguments"])))
 
 
 def parse_test_output(run: TestRun, output: str, timestamp: float, *, is_error: bool) -> TestRun | None:

@@ -5,7 +5,7 @@ import re
 
 from msgspec.structs import replace
 
-from morning.core.session_digest import SessionDigest, SessionTask, Turn
+from morning.core.session_digest import SessionDigest, SessionTask, TestRun, Turn
 from morning.core.text import sanitize_line, sanitize_prose
 from morning.sources.sessions.dialogue import extract_plan_title
 from morning.sources.sessions.mentioned_paths import list_mentioned_paths
@@ -88,8 +88,9 @@ def _update_tasks(tasks: list[SessionTask], tool_name: str, arguments: Record) -
 
 def record_shell_command(digest: SessionDigest, turn: Turn, call_id: str, command: str) -> None:
     state = digest.parser_state
-    if _ADD_COMMAND.search(command):
-        turn.has_added_reminder, state.awaited_calls[call_id] = True, "morning add"
+    if add_count := len(_ADD_COMMAND.findall(command)):
+        turn.added_reminder_count += add_count
+        state.awaited_calls[call_id] = "morning add"
     if run := parse_test_command(command):
         state.awaited_tests[call_id] = run
     commit, is_push = _COMMIT_COMMAND.search(command), bool(_PUSH_COMMAND.search(command))
@@ -112,10 +113,9 @@ def record_tool_result(digest: SessionDigest, turn: Turn, record: Record, result
             turn.has_pushed = (is_push and not is_error) or (turn.has_pushed and not (subjects or typed_subject))
             started = state.awaited_tests.pop(call_id, None)
             if started and (run := parse_test_output(started, output, timestamp, is_error=is_error)):
-                others = [old for old in turn.test_runs if (old.runner, old.selectors) != (run.runner, run.selectors)]
-                turn.test_runs = [*others, run]
+                turn.test_runs = [*(old for old in turn.test_runs if not _is_same_command(old, run)), run]
         case "morning add" if is_error:  # It failed or was denied, so the session is the only record of the reminder.
-            turn.has_added_reminder = False
+            turn.added_reminder_count = 0
         case "AskUserQuestion" | "ExitPlanMode" if not is_error:  # Dismissing it leaves it pending.
             answers = get_object(get_object(record, "toolUseResult"), "answers")
             turn.answered_questions += [sanitize_prose(f"{question} {answers[question]}") for question in answers]
@@ -123,3 +123,7 @@ def record_tool_result(digest: SessionDigest, turn: Turn, record: Record, result
         case "TaskCreate" if turn.tasks and "TaskCreate" not in state.awaited_calls.values():
             if created := _CREATED_TASK.match(output):
                 turn.tasks = [*turn.tasks[:-1], replace(turn.tasks[-1], id=created[1])]
+
+
+def _is_same_command(first: TestRun, second: TestRun) -> bool:
+    return (first.runner, first.selectors, first.stops_early) == (second.runner, second.selectors, second.stops_early)

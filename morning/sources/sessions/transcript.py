@@ -1,6 +1,7 @@
 """Parses the lines of a Claude Code transcript into a `SessionDigest`."""
 
 import re
+from collections.abc import Iterator
 
 from morning.core.session_digest import Prompt, PullRequestLink, Turn
 from morning.core.text import compute_key, sanitize_line, sanitize_paragraphs, sanitize_prose
@@ -8,12 +9,14 @@ from morning.sources.sessions import dialogue
 from morning.sources.sessions.digest_parser import MAX_NOTE_LENGTH, MAX_TITLE_LENGTH, DigestParser, build_prompt
 from morning.sources.sessions.mentioned_paths import list_mentioned_paths
 from morning.sources.sessions.records import (
+    READ_BUFFER_BYTES,
     Record,
     decode_record,
     get_content_blocks,
     get_object,
     get_string,
     join_text_blocks,
+    parse_timestamp,
     read_lines,
 )
 from morning.sources.sessions.tool_calls import list_tool_paths, record_tool_call, record_tool_result
@@ -36,11 +39,14 @@ def read_start_directory(path: str) -> str:
     return start_directory
 
 
-def read_activity_keys(path: str) -> set[str]:
-    """Return the `activity_key` of every possible prompt in the transcript at `path`. No text is kept."""
-    with open(path, "rb") as stream:
-        lines = (line for line in read_lines(stream) if b'"user"' in line and not _is_tool_result(line))
-        return {Prompt(get_string(decode_record(line), "uuid"), 0, "").activity_key for line in lines}
+def read_prompts(path: str) -> Iterator[Prompt]:
+    """Yield every possible prompt in the transcript at `path`, much faster than a parser. The text is not redacted."""
+    with open(path, "rb", buffering=READ_BUFFER_BYTES) as stream:
+        for line in read_lines(stream):
+            if not _is_tool_result(line) and b'"user"' in line:
+                record = decode_record(line)
+                text = join_text_blocks(get_object(record, "message").get("content"))
+                yield Prompt(get_string(record, "uuid"), parse_timestamp(record), text)
 
 
 def _is_tool_result(line: bytes) -> bool:

@@ -6,7 +6,7 @@ each, except for commands, which it records only as the model's calls and their 
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from morning.core.session_digest import Prompt, SessionDigest, Turn
 from morning.core.text import compute_key, sanitize_line, sanitize_prose
@@ -40,15 +40,14 @@ _TURN_START_TYPE = re.compile(rb'"(?:task_started|user_message|UserMessage)"')
 _REQUEST_HEADING = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 
 
-def read_activity_keys(path: str) -> set[str]:
-    """Return the `activity_key` of every possible turn in the rollout at `path`. No text is kept."""
+def read_prompts(path: str) -> Iterator[Prompt]:
+    """Yield every possible prompt in the rollout at `path`, under each of its possible ids. Nothing is redacted."""
     with open(path, "rb") as stream:
-        records = (decode_record(line) for line in read_lines(stream) if _TURN_START_TYPE.search(line))
-        ids = [
-            (get_string(get_object(record, "payload"), "turn_id"), compute_key(parse_timestamp(record)))
-            for record in records
-        ]
-    return {Prompt(prompt_id, 0, "").activity_key for pair in ids for prompt_id in pair}
+        for record in map(decode_record, filter(_TURN_START_TYPE.search, read_lines(stream))):
+            payload, timestamp = get_object(record, "payload"), parse_timestamp(record)
+            text = get_string(payload, "message") or join_text_blocks(get_object(payload, "item").get("content"))
+            yield Prompt(get_string(payload, "turn_id"), timestamp, text)
+            yield Prompt(compute_key(timestamp), timestamp, text)
 
 
 def apply_title(digest: SessionDigest, title: str) -> None:

@@ -16,6 +16,8 @@ _HINT = re.compile(
 _QUOTED_TEXT = re.compile(
     r"```.*?(?:```|\Z)|^ {0,3}>[^\n]*|\"[^\"\n]{20,400}\"|“[^”\n]{20,400}”", re.DOTALL | re.MULTILINE
 )
+_PASTE_INTRODUCTION = re.compile(r"(?<!self)(?<!reminder)(?<!me):(?:$| (?!remind |don|i\b))", re.IGNORECASE)
+_MAX_TYPED_LINES = 2
 _CLAUSE_START = r"(?:^|[,;:(—–]\ ?|\ -\ |\b(?:and|also|but|so|then|oh|btw|ok|okay|please|pls|just|because|since)\ )"
 _REMINDER = re.compile(
     rf"""(?:{_CLAUSE_START}|\b(?:can|could|will|would)\ you\ )
@@ -61,10 +63,20 @@ class Promise:
 def find_promises(prompt: str, written_on: date, date_order: DateOrder | None = None) -> Iterator[Promise]:
     if not _HINT.search(prompt.lower()):
         return
-    for line in _QUOTED_TEXT.sub(" ", prompt).splitlines():
+    for line in _list_own_lines(prompt):
         for sentence in split_sentences(collapse_whitespace(line)):
             if promise := _parse_sentence(sentence[:_MAX_SENTENCE_LENGTH], written_on, date_order):
                 yield promise
+
+
+def _list_own_lines(prompt: str) -> Iterator[str]:
+    """Yield the lines of `prompt` that are unlikely to be pasted. A transcript stores a short paste like typed text."""
+    lines = [line.strip() for line in _QUOTED_TEXT.sub(" ", prompt).splitlines() if line.strip()]
+    for line in lines[: 1 if len(lines) > _MAX_TYPED_LINES else None]:
+        introduction = _PASTE_INTRODUCTION.search(line)
+        yield line[: introduction.start()] if introduction else line
+        if introduction:
+            return
 
 
 def _parse_sentence(sentence: str, written_on: date, date_order: DateOrder | None) -> Promise | None:

@@ -1,0 +1,138 @@
+"""The allowlist of what Claude may read in a session, where it has tools. Any other field is withheld."""
+
+import re
+
+from msgspec import Struct, structs
+
+from morning.core.facts import (
+    BaseOpenItem,
+    CalendarSummary,
+    ClaudeCodeChange,
+    Commit,
+    Draft,
+    Fact,
+    GitHubItem,
+    GitHubRemainder,
+    Meeting,
+    MergedPullRequest,
+    OutputLine,
+    ProjectStatus,
+    ReportEntry,
+    SessionActivity,
+    SessionReport,
+    Signal,
+    Story,
+    SuspendedWork,
+    UncommittedChanges,
+    UnpushedBranch,
+)
+from morning.core.text import truncate_text
+
+SESSION_FALLBACK_TITLE = "a session"
+_MAX_TITLE_LENGTH = 80
+_LABELS_BY_RULE = frozendict(test="Fix the failing test", plan="Approve or change a plan")
+_URL_OR_COMMAND = re.compile(
+    r"""://|\bwww\.|\b[\w-]+\.(?:com|net|org|io|dev|app|sh|ai|co|xyz|test|example)\b
+      | [`|$<>\\]|&&|(?<!\S)(?:[.~]{0,2}/\w|--?[a-z])
+      | \b(?:curl|wget|sudo|bash|zsh|sh|eval|chmod|ssh|npx|rm|python3?\ \S+\.py|(?:pip|npm|brew|apt|make)\ install)\b
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+# These hold numbers, dates, flags, paths, git's names, or text that code wrote.
+_READABLE_FIELDS = frozenset({
+    "key", "text_key", "source", "scope", "project", "location", "occurred_at", "modified_at", "recorded_at",
+    "requested_at", "priority", "due_on", "scheduled_on", "starts_on", "created_on", "updated_on", "daily_note_date",
+    "is_untrusted", "is_checked", "is_commitment", "is_reminder", "is_decision", "is_brief", "is_throwaway",
+    "is_finished", "is_blocking", "is_active", "is_all_day", "is_busy", "starts_at", "ends_at", "free_block",
+    "past_week", "next_week", "branch", "commit_count", "prompt_count", "edited_file_count", "ending", "file_names",
+    "reference", "url", "status", "category", "rule", "pull_request", "is_branch_merged", "section_title",
+})  # fmt: skip
+
+
+def reduce_fact[T: Fact](fact: T) -> T:
+    """Return `fact` with only `_READABLE_FIELDS` and the text that `_select_readable_text` allows."""
+    readable = _select_readable_text(fact)
+    if isinstance(fact, BaseOpenItem):
+        readable["joined_facts"] = tuple(map(reduce_fact, fact.joined_facts))
+        if fact.origin:
+            hidden_quote = "in a later session" if fact.origin.completion_quote else ""
+            readable["origin"] = _copy_readable_fields(fact.origin, {"completion_quote": hidden_quote})
+    return _copy_readable_fields(fact, readable)
+
+
+def _copy_readable_fields[T: Struct](record: T, readable: dict[str, object]) -> T:
+    """Return `record` with the values in `readable`. A field that is not allowed gets its default, or is emptied."""
+    values = {}
+    for field in structs.fields(record):
+        if field.name in _READABLE_FIELDS:
+            values[field.name] = getattr(record, field.name)
+        elif field.required:
+            values[field.name] = type(getattr(record, field.name))()
+    return type(record)(**values | readable)
+
+
+def _select_readable_text(fact: Fact) -> dict[str, object]:
+    """Return the text fields of `fact` that the user or code wrote, and safe titles for those that a model wrote."""
+    match fact:
+        case GitHubItem():  # Only its title can be third-party text.
+            title = "" if fact.is_untrusted else format_safe_title(fact.title, "")
+            return {"text": fact.text, "detail": fact.detail, "title": title, "is_untrusted": False}
+        case CalendarSummary() | GitHubRemainder():
+            return {"text": fact.text}
+        case _ if fact.is_untrusted:
+            return {"text": _describe_untrusted_fact(fact), "location": None}
+        case SessionActivity():
+            return {"text": format_safe_title(fact.text, SESSION_FALLBACK_TITLE)}
+        case MergedPullRequest():
+            return {"text": format_safe_title(fact.text, f"Merged {fact.reference}")}
+        case BaseOpenItem():
+            return _select_readable_item_text(fact)
+        case Signal():
+            return {"text": fact.text, "suggestion": fact.suggestion}
+        case Commit() | SessionReport() | ReportEntry() | UncommittedChanges() | ProjectStatus() | Draft():
+            return {"text": fact.text}
+        case _:
+            return {"text": _describe_untrusted_fact(fact), "location": None}
+
+
+def _select_readable_item_text(fact: BaseOpenItem) -> dict[str, object]:
+    if origin := fact.origin:
+        label = _LABELS_BY_RULE.get(origin.rule) or (
+            "An open question" if origin.category == "decision" else "An item left open"
+        )
+        fallback = f"{label} in {fact.project.name}"
+        text = fallback if origin.has_tool_text else format_safe_title(fact.text, fallback)
+        return {"text": text, "heading": format_safe_title(fact.heading, SESSION_FALLBACK_TITLE)}
+    if isinstance(fact, SuspendedWork):
+        return {"text": fact.text, "summary": fact.summary}
+    if fact.source == "notes" or isinstance(fact, UnpushedBranch):
+        return {"text": fact.text, "detail": fact.detail, "heading": fact.heading, "parent_titles": fact.parent_titles}
+    # Others may have written lines of a `TODO.md`.
+    return {
+        "text": format_safe_title(fact.text, f"A task in {fact.project.name}"),
+        "parent_titles": tuple(format_safe_title(title, "a heading") for title in fact.parent_titles),
+    }
+
+
+def format_safe_title(text: str, fallback: str) -> str:
+    """Return `text` as a short title, or `fallback` if it holds a URL or a command."""
+    title = truncate_text(text, _MAX_TITLE_LENGTH)
+    return fallback if _URL_OR_COMMAND.search(title) else title
+
+
+def _describe_untrusted_fact(fact: Fact) -> str:
+    match fact:
+        case OutputLine():
+            return f"An item from your {fact.section_title} command"
+        case Meeting():
+            return "An all-day event" if fact.is_all_day else f"A meeting on {fact.starts_at:%a at %H:%M}"
+        case Signal():
+            return "An item has not moved."
+        case Story():
+            return "A news story"
+        case ClaudeCodeChange():
+            return "A Claude Code change"
+        case _:
+            return "A third-party item"

@@ -1,1 +1,0 @@
-"""Tracks the TODO and FIXME comments that the user added."""
