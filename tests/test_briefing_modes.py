@@ -4,8 +4,8 @@ import json
 import re
 
 import pytest
+from support.loops import FAILING_RUN
 from support.parsing import get_section
-from support.transcripts import build_todos
 
 
 def format_january_time(day, time_of_day="07:00"):
@@ -96,7 +96,7 @@ def test_weekly_review_runs_on_monday_or_in_first_briefing_of_week(user, days, e
 def test_weekly_review_on_first_run_counts_only_user_written_commitments(user, model):
     repository = user.create_repository()
     create_daily_commits(user, repository, 1, 4, 6, 8)
-    user.write_session(["go", build_todos(Suggested_by_claude="pending")], at=format_january_time(7, "12:00"))
+    user.write_session(["go", *FAILING_RUN], repository, at=format_january_time(7, "12:00"))
     user.write_report("2027-01-06", "## Commitments\n- [x] Send the sample\n- [ ] Call finance by Jan 13\n")
     user.write_terrain("## Deadlines\n- Jan 12: Pay rent\n- Jan 14: Pay tax\n- Jan 15: Pay dues\n")
     briefing = user.run_briefing(now=format_january_time(11))

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from support.processes import drop_root_file_access
-from support.transcripts import build_answer, build_prompt, build_todos, build_tool_call
+from support.transcripts import build_answer, build_prompt, build_todos, build_tool_call, parse_records
 
 from morning.core.config import Config
 from morning.core.config_file import parse_config
@@ -195,4 +195,5 @@ def test_removed_worktree_is_attributed_through_absolute_or_relative_link(home, 
     (repository / ".git/worktrees/hotfix").mkdir(parents=True)
     (repository / ".git/worktrees/hotfix/gitdir").write_text(link.format(home=home) + "\n")
     config = Config(exclude=(str(repository),))
-    assert find_owner_of_removed_worktree(config, str(home / "code/hotfix/src"), "HEAD", []) == str(repository)
+    digest = parse_records(["fix it"], cwd=str(home / "code/hotfix/src"), gitBranch="HEAD")
+    assert find_owner_of_removed_worktree(config, digest, []) == str(repository)

@@ -134,7 +134,7 @@ def test_pull_request_branch_and_session_are_one_item_until_merge(user, github):
     github.nodes["merged"] = [build_node("acme/api#7", headRefName="retries", oid=tip, mergedAt="2027-01-05T12:00:00Z")]
     briefing = user.run_without_model(now=WEDNESDAY)
     assert "(1 merged pull request): Merged acme/api#7: Add retries" in get_section(briefing, "Yesterday's Activity")
-    assert "Closed automatically: 1 loop settled" in briefing
+    assert re.findall(r"Closed: (.*)\. `", briefing) == ["Fix the failing test test_yen (acme/api#7 merged)"]
     assert list(list_loops(user, now=WEDNESDAY)) == ["Deliver the migration plan"]
     user.run_cli(
         "reopen", list_loops(user, "--all", now=WEDNESDAY)["Fix the failing test test_yen"]["id"], now=WEDNESDAY

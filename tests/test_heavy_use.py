@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import product
 
-from support.parsing import get_section
+from support.parsing import get_focus_without_closures, get_section
 from support.transcripts import build_answer, build_interruption, build_prompt, build_shell_command, build_tool_call
 
 WORKING_DAYS = [date(2027, 1, 4) + timedelta(weeks=week, days=day) for week in range(3) for day in range(5)]
@@ -166,7 +166,7 @@ def test_three_weeks_of_twenty_sessions_a_day(user, model):
         assert len(loops) <= MAX_LOOPS
 
         loop_texts = " ".join(loop["text"] for loop in loops).replace("_", " ")
-        focus = get_section(briefing, "Today's Focus").replace("_", " ").lower()
+        focus = get_focus_without_closures(briefing).replace("_", " ").lower()
         assert "- [ ]" in focus
         assert [subject for subject in workload.finished_subjects if subject in f"{focus} {loop_texts}"] == []
 

@@ -13,7 +13,6 @@ import pytest
 from support.messages_api import Reply
 from support.parsing import get_section
 from support.processes import wait_until
-from support.transcripts import build_todos
 from support.user import NOW
 from support.web import build_feed_item, build_rss
 
@@ -54,12 +53,12 @@ def test_hook_output_excludes_untrusted_and_model_generated_text(user, web, mode
         story = data["news"][0]
         selected_story = {"id": story["id"], "why": "", "what": "Prose.", "so_what": "Prose."}
         return {
-            "focus": [{"text": "Prose about tax.", "evidence": [vat_fact["id"], story["id"]]}],
+            "focus": [{"text": "Prose about the VAT return.", "evidence": [vat_fact["id"], story["id"]]}],
             "news": [selected_story],
         }
 
     model.script = build_model_reply
-    assert "Prose about tax" in user.run_briefing()
+    assert "Prose about the VAT return" in user.run_briefing()
     hook_output = run_hook(user)
     assert not re.search("Prose|UNTRUSTED", get_additional_context(hook_output))
     assert get_section(get_additional_context(hook_output), "Today's Focus").startswith(
@@ -256,7 +255,7 @@ def test_first_session_in_each_project_gets_its_open_items_once(user):
     user.configure(exclude=["secret"])
     for repository in (api, web, secret):
         user.create_commit(repository, f"Start {repository.name}", files={"src/main.py": ""})
-        user.write_session([f"Refactor {repository.name}", build_todos(Split_the_parser="pending")], cwd=repository)
+        user.write_session([f"Refactor {repository.name}", "remind me to split the parser"], cwd=repository)
     user.run_without_model()
     user.run_git(web, "worktree", "add", user.home / "elsewhere")
     assert "# Project api" in get_additional_context(start_session_in(user, api / "src"))

@@ -7,7 +7,6 @@ from datetime import date
 import pytest
 from support.builders import build_open_item_fact
 from support.parsing import get_section
-from support.transcripts import build_todos
 
 from morning.core.models import SourceResult
 from morning.core.project import Project
@@ -70,8 +69,8 @@ def test_keys_are_distinct_and_stable(database, scans):
     assert len(pairs) == len({loop for loop, _ in pairs}) == len({key for _, key in pairs})
 
 
-@pytest.mark.parametrize("heading, expected_state", [("Acme Corp", "done"), ("-", "done"), ("Globex", "open")])
-def test_done_follows_renamed_heading_but_not_unrelated_one(database, heading, expected_state):
+@pytest.mark.parametrize("heading, expected_state", [("Acme Corp", "open"), ("-", "done"), ("Globex", "open")])
+def test_done_survives_removed_heading_but_not_renamed_one(database, heading, expected_state):
     [item] = track_facts(database, [build_task("Acme")])
     set_item_state(database, item.fact, "done", TODAY)
     assert [item.state for item in track_facts(database, [build_task(heading)])] == [expected_state]
@@ -110,7 +109,7 @@ def test_loops_are_separated_by_names_and_not_by_statuses(user):
     )
     for day, project in (("2027-01-02", "api"), ("2027-01-03", "site"), ("2027-01-04", "site")):
         user.write_report(day, f"## Report {project}{day[-1]}\nProject: {project}\n### Open Items\n- Update docs\n")
-        user.write_session(["go", build_todos(Run_lint="pending")], cwd=f"/Users/sam/code/{project}")
+        user.write_session(["remind me to run lint"], cwd=f"/Users/sam/code/{project}")
     texts = [row["text"] for row in json.loads(user.run_cli("loops", "--json").stdout)]
     duplicated_texts = ["Invoice", "Write tests", "Pricing", "Update docs", "Run lint"]
     assert sorted(texts) == sorted([*duplicated_texts * 2, "Pay rent", "Release A", "Release B"])

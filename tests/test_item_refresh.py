@@ -3,7 +3,6 @@
 import shutil
 
 import pytest
-from support.transcripts import build_todos
 
 LATER = "2027-01-05T09:00"
 TERRAIN = "## Now\n- Pay rent\n"
@@ -17,7 +16,7 @@ def repositories(user):
         user.create_commit(repository, f"Change {repository.name}")
         user.run_git(repository, "push")
     user.write_terrain(TERRAIN)
-    user.write_session(["Add CSV export", build_todos(Stream_the_rows="pending")], cwd=repositories[0])
+    user.write_session(["Add CSV export", "remind me to stream the rows"], cwd=repositories[0])
     user.run_without_model()
     user.install_fake_program("git", f"os.execv({shutil.which('git')!r}, ['git', *sys.argv[1:]])")
     user.install_fake_program("claude", "")
@@ -77,7 +76,7 @@ def test_loops_shows_unpushed_commit_in_new_repository(user, repositories):
 
 
 @pytest.mark.parametrize("repository_index", [0, 1], ids=["known-project", "new-project"])
-def test_loops_shows_task_from_new_session(user, repositories, repository_index):
-    records = ["Fix the footer", build_todos(Align_the_links="pending")]
+def test_loops_shows_item_from_new_session(user, repositories, repository_index):
+    records = ["Fix the footer", "remind me to align the links"]
     user.write_session(records, cwd=repositories[repository_index], at="2027-01-05T08:00")
     assert "Align the links" in user.get_loop_ids(LATER)

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import time
 
@@ -200,7 +201,8 @@ def test_unresponsive_api_times_out_and_leaves_no_processes(user, model):
 
 VALID_REPLY_SCRIPT = """
 data = json.loads(sys.stdin.read().partition("\\n")[2])
-focus = [{"text": "Model prose.", "evidence": [data["facts"][0]["id"]]}]
+fact = data["facts"][0]
+focus = [{"text": f"{fact['text']}, in model prose.", "evidence": [fact["id"]]}]
 print(json.dumps({"type": "result", "is_error": False, "structured_output": {"focus": focus}}), flush=True)
 """
 
@@ -209,7 +211,7 @@ print(json.dumps({"type": "result", "is_error": False, "structured_output": {"fo
 def test_complete_reply_is_used_when_claude_then_fails_or_hangs(user, script_suffix):
     user.install_fake_program("claude", VALID_REPLY_SCRIPT + script_suffix)
     briefing = user.run_briefing()
-    assert "Model prose." in briefing
+    assert "in model prose." in briefing
     assert "## Problems" not in briefing
     assert user.list_processes() == []
 
@@ -238,11 +240,12 @@ def test_claude_environment_sets_user_and_omits_claudecode(user):
     user.env["CLAUDECODE"] = "1"
     environment_checks = 'assert os.environ["USER"]\nassert "CLAUDECODE" not in os.environ'
     user.install_fake_program("claude", environment_checks + VALID_REPLY_SCRIPT)
-    assert "Model prose." in user.run_briefing()
+    assert "in model prose." in user.run_briefing()
 
 
 @pytest.mark.parametrize("text", ["See now", "File the VAT return for 99 customers"])
 def test_focus_names_its_item_whatever_the_model_wrote(user, model, text):
+    shutil.rmtree(user.workspace)  # The sample notes have more urgent items.
     user.write_terrain("## Now\n- Renew the domain\n- Order the cables\n## Deadlines\n- VAT return, due 2027-01-02\n")
 
     def write_focus(data):

@@ -4,8 +4,9 @@ import json
 import re
 
 import pytest
+from support.loops import FAILING_RUN
 from support.parsing import get_section
-from support.transcripts import build_prompt, build_todos
+from support.transcripts import build_interruption, build_prompt
 
 FOCUS_TITLE = "Today's Focus"
 
@@ -22,7 +23,6 @@ def create_daily_commits(user, repository, *days):
 def test_equivalent_items_merge_into_one_open_item_with_stable_id(user):
     user.write_terrain("## Now\n- Send the quote, due Jan 8\n- Pay invoice 41\n- Pay invoice 42\n")
     user.write_report("2027-01-04", "## Open Items\n- send the QUOTE!\n")
-    user.write_session(["go", build_todos(Send_the_quote="pending")])
     item_ids = user.get_loop_ids()
     assert sorted(item_ids) == ["Pay invoice 41", "Pay invoice 42", "Send the quote"]
     assert item_ids["Send the quote"] in user.run_without_model()
@@ -139,19 +139,19 @@ def test_item_stalled_for_five_working_days_is_reported_once_and_deadlines_never
 
 def test_resume_opens_session_of_first_focus_item_in_its_working_directory(user):
     repository = user.create_repository()
-    session_id = user.write_session(["go", build_todos(Finish_it="in_progress")], cwd=repository)
+    session_id = user.write_session(["Stream the rows", build_interruption()], cwd=repository)
     user.write_session(["later, elsewhere"], at="2027-01-04T18:00")
     user.run_without_model()
     user.install_fake_program("claude", "print(os.getcwd())")
     assert user.run_cli("resume").stdout.strip() == str(repository)
-    user.run_cli("resume", user.get_loop_ids()["Finish it"])
+    user.run_cli("resume", user.get_loop_ids()["Stream the rows"])
     assert user.get_program_calls("claude") == [["--resume", session_id]] * 2
 
 
 def test_done_does_not_close_later_item_with_same_text(user):
     user.write_report("2027-01-04", "## Open Items\n- Deploy to staging\n")
     user.write_terrain("## Now\n- Send invoice\n- Swim, from 2027-02-01\n")
-    records = ["go", build_todos(Run_the_tests="pending")]
+    records = ["remind me to run the tests"]
     session_id = user.write_session(records)
     for item_id in user.get_loop_ids().values():
         user.run_cli("done", item_id)
@@ -173,12 +173,6 @@ def test_done_on_unpushed_branch_does_not_hide_later_commits(user):
     create_daily_commits(user, repository, 5)
     for day, expected_text in ((6, "2 commits only on this machine"), (26, "2 unpushed commits")):
         assert expected_text in user.run_without_model(now=format_january_time(day))
-
-
-def test_completed_task_does_not_close_same_task_in_other_project(user):
-    user.write_session(["go", build_todos(Run_the_tests="pending")])
-    user.write_session(["go", build_todos(Run_the_tests="completed")], cwd="/Users/sam/code/web", at="2027-01-04T18:00")
-    assert list(user.get_loop_ids()) == ["Run the tests"]
 
 
 def test_item_with_multiple_due_dates_advances_to_next_date_after_done(user):
@@ -209,9 +203,9 @@ def test_focus_includes_urgent_item_despite_matching_commit_and_omits_non_urgent
     assert "sample" not in focus_section
 
 
-@pytest.mark.parametrize("record", ["Remind me to renew the certificate", build_todos(Its_only_task="pending")])
-def test_done_removes_focus_item_from_rundown_and_next_briefing(user, record):
-    user.write_session(["A topic", record])
+@pytest.mark.parametrize("records", [["Remind me to renew the certificate"], FAILING_RUN])
+def test_done_removes_focus_item_from_rundown_and_next_briefing(user, records):
+    user.write_session(["A topic", *records])
     focus_section = get_section(user.run_without_model(), FOCUS_TITLE)
     item_id = re.search(r"\(`(\w{6})`\)", focus_section)[1]
     user.run_cli("done", item_id)

@@ -3,10 +3,9 @@
 import os
 
 import pytest
-from support.loops import FAILING_RUN
+from support.loops import FAILING_RUN, list_loops
 from support.transcripts import build_answer, build_shell_command
 
-from morning.cli.items import list_loops
 from morning.core.project import Project, label_projects, resolve_directory
 
 

@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 from support.transcripts import build_answer, build_shell_command, parse_records
 
+from morning.core.fact_locations import SessionLocation
 from morning.core.facts import Commit, SessionOrigin
 from morning.core.project import Project
 from morning.core.window import get_day_start
@@ -63,7 +64,7 @@ def test_similar_promises_are_two_items(database, first, second):
 
 def test_identical_text_is_one_item_only_in_one_project(database):
     (item,) = find_items("remind me to call the bank")
-    other_project = replace(item, project=Project("api", "/oss/api"))
+    other_project = replace(item, project=Project("api", "/oss/api"), location=SessionLocation("other", "/oss/api"))
     assert len(store_items(database, [item], find_items("Remind me to call the bank!"))) == 1
     assert len(store_items(database, [other_project])) == 2
 

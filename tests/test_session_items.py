@@ -3,7 +3,7 @@
 import json
 import re
 
-from support.loops import FAILING_RUN, build_proposal, script_analysis
+from support.loops import FAILING_RUN, build_proposal, list_loops, script_analysis
 from support.messages_api import Reply
 from support.parsing import get_section
 from support.transcripts import (
@@ -13,8 +13,6 @@ from support.transcripts import (
     build_shell_command,
     build_tool_call,
 )
-
-from morning.cli.items import list_loops
 
 WEDNESDAY = "2027-01-06T07:00"
 EXPORT_SESSION = [

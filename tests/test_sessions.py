@@ -4,10 +4,10 @@ import json
 import shlex
 
 from support.parsing import get_section, get_texts
-from support.transcripts import build_answer, build_prompt, build_todos
+from support.transcripts import build_answer, build_interruption, build_prompt, build_todos
 
 
-def test_session_yields_topic_ending_open_tasks_and_resume_command(user):
+def test_session_yields_topic_ending_open_request_and_resume_command(user):
     records = [
         {"type": "ai-title", "aiTitle": "Add CSV export"},
         "start the export",
@@ -17,14 +17,13 @@ def test_session_yields_topic_ending_open_tasks_and_resume_command(user):
         build_answer("Credit balance is too low", isApiErrorMessage=True),
     ]
     session_id = user.write_session(records, cwd="/Users/sam/it's here")
-    user.write_file(f".claude/tasks/{session_id}/1.json", json.dumps({"subject": "Add jitter", "status": "pending"}))
     (fact,) = user.get_facts("sessions", "session")
     assert fact["text"] == "Add CSV export"
     assert fact["ending"] == "error"
     assert "last_answer" not in fact  # The previous turn's answer does not describe the failed request.
     resume_command = fact["location"]
     assert shlex.split(resume_command) == ["cd", "/Users/sam/it's here", "&&", "claude", "--resume", session_id]
-    assert get_texts(user.get_facts("sessions", "task")) == ["Add jitter", "Finish “Add CSV export”", "Stream it"]
+    assert get_texts(user.get_facts("sessions", "task")) == ["Finish “Add CSV export”"]
     assert resume_command in user.run_without_model()
 
 
@@ -61,7 +60,7 @@ def test_turns_shared_with_forked_session_are_counted_once(user):
 
 
 def test_headless_session_is_ignored(user):
-    records = [build_prompt("write a changelog", origin=None), build_todos(Do_it="pending")]
+    records = [build_prompt("write a changelog", origin=None), build_interruption()]
     user.write_session(records, entrypoint="sdk-cli")
     assert user.get_facts("sessions") == []
 
@@ -76,19 +75,19 @@ def test_claude_config_dir_overrides_transcript_location(user):
 
 
 def test_session_is_reported_again_only_after_new_turns(user):
-    session_id = user.write_session(["build it", build_todos(Polish_it="pending")])
+    session_id = user.write_session(["Polish the header", build_interruption()])
     user.run_without_model()
     briefing = user.run_without_model(now="2027-01-06T07:00")
     assert "No new work" in briefing
-    assert "Polish it" in get_section(briefing, "Today's Focus")
+    assert "Polish the header" in get_section(briefing, "Today's Focus")
 
-    original_prompt = build_prompt("build it", at="2027-01-04T15:00")
-    records = [original_prompt, build_todos(Polish_it="completed"), "more", build_answer("Polished.")]
+    original_prompt = build_prompt("Polish the header", at="2027-01-04T15:00")
+    records = [original_prompt, build_interruption() | {"at": "2027-01-04T15:00"}, "more", build_answer("Polished.")]
     user.write_session(records, session_id=session_id, at="2027-01-06T12:00")
     briefing = user.run_without_model(now="2027-01-07T07:00")
     assert "Polished." in briefing
     assert "No new work" not in briefing
-    assert "Polish it" not in briefing
+    assert "[ ]" not in briefing
 
 
 def test_non_jsonl_transcript_is_reported(user):

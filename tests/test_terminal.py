@@ -21,7 +21,7 @@ def loop_ids(user):
     user.write_terrain("## Now\n- Send the invoice\n- Fix $(touch injected) [red]a:b 'quoting\n")
     repository = user.create_repository(LONG_NAME)
     user.create_commit(repository, "Add retries")
-    user.write_file(repository / "retry.py", "# TODO: cap the backoff\n")
+    user.write_file(repository / "retry.py", "MAX_DELAY = 60\n")
     user.run_git(repository, "add", ".")
     user.run_without_model()
     return user.get_loop_ids()
@@ -65,11 +65,9 @@ def test_long_briefing_opens_in_pager_at_focus(user, loop_ids):
 def test_loops_are_grouped_and_filtered_by_project(user):
     user.write_terrain("## Now\n- Send the invoice\n")
     repository = user.create_repository()
-    user.write_file(repository / "retry.py", "# TODO: cap the backoff\n")
-    user.run_git(repository, "add", ".")
-    user.create_commit(repository, "Add retries")
+    user.write_session(["remind me to cap the backoff"], repository)
     screen_text = run_in_terminal(user, "loops").get_screen_text()
-    assert re.search(r"(?m)^api \(\d\)\n.*cap the backoff", screen_text)
+    assert re.search(r"(?m)^api \(\d\)\n.*Cap the backoff", screen_text)
     assert re.search(r"(?m)^No project \(1\)\n.*Send the invoice", screen_text)
     assert {row["project"] for row in json.loads(user.run_cli("loops", "--project", "API", "--json").stdout)} == {"api"}
     assert "Projects with open loops: api" in user.run_cli("loops", "--project", "web").stderr

@@ -3,7 +3,7 @@
 import re
 
 from support.parsing import get_section
-from support.transcripts import build_answer, build_todos
+from support.transcripts import build_answer, build_interruption
 
 INITIAL_TERRAIN = """\
 ## Now
@@ -58,9 +58,8 @@ class Scenario:
             simulate_activity()
 
     def simulate_january_4(self):
-        self.write_session(
-            "Fix the flaky webhook test", build_todos(Raise_the_queue_timeout="pending"), build_answer("It passes now.")
-        )
+        records = [build_answer("It passes now."), "Raise the queue timeout", build_interruption()]
+        self.write_session("Fix the flaky webhook test", *records)
         self.create_commit("Fix the flaky webhook test")
 
     def simulate_january_5(self):

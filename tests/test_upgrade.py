@@ -15,6 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 import tomlkit
+from support.loops import list_loops
 from support.memory import (
     FIRST_SESSION,
     INDEX_TEXT,
@@ -306,10 +307,10 @@ def test_installed_job_reports_only_unreported_events_and_keeps_source_state(use
 def test_stored_story_and_change_stay_untrusted_and_do_not_reach_hook(user, scenario, monkeypatch):
     def cite_story(data):
         evidence = [scenario.loop_ids["Renew the domain"], *(story["id"] for story in data.get("news", []))]
-        return {"focus": [{"text": "Read this.", "evidence": evidence}]} if "facts" in data else {}
+        return {"focus": [{"text": "Renew the domain and read this.", "evidence": evidence}]} if "facts" in data else {}
 
     monkeypatch.setattr(scenario.model, "script", cite_story)
-    assert "Read this" in get_section(user.run_briefing(now=TOMORROW), "Today's Focus")
+    assert "read this" in get_section(user.run_briefing(now=TOMORROW), "Today's Focus")
     assert [story["text"] for story in scenario.model.get_request_data()[0]["news"]] == [UNREPORTED_TEXTS[2]]
     assert list_matches(UNREPORTED_TEXTS[2:], json.dumps(run_installed_hook(user, TOMORROW))) == []
     query = "SELECT DISTINCT kind, fact ->> 'is_untrusted' FROM events"
@@ -390,7 +391,7 @@ def test_focus_items_of_every_kind_can_be_resumed_and_closed(user, scenario):
     user.install_fake_program("claude", "print(os.getcwd())")
     for kind in ("session", "commit", "branch", "uncommitted"):
         assert user.run_cli("resume", facts[kind]["key"][:6], now=TOMORROW).stdout.strip() == str(repository)
-    user.run_cli("resume", user.get_loop_ids(TOMORROW)["Stream it"], now=TOMORROW)
+    user.run_cli("resume", list_loops(user, "--all", now=TOMORROW)["Stream it"]["id"], now=TOMORROW)
     assert user.get_program_calls("claude") == [["--resume", task_session_id]] * 5
     stderr = user.run_cli("resume", facts["waiting"]["key"][:6], now=TOMORROW, expected_exit_code=1).stderr
     assert facts["waiting"]["back"] in stderr

@@ -4,11 +4,9 @@ import json
 
 import pytest
 from support.github_api import build_node
-from support.loops import FAILING_RUN
+from support.loops import FAILING_RUN, list_loops
 from support.releases import FORMAT_2_COMMIT, extract_release, run_patched_cli
 from support.transcripts import build_answer, build_todos
-
-from morning.cli.items import list_loops
 
 NOON = "2027-01-05T12:00"
 WEDNESDAY = "2027-01-06T07:00"

@@ -6,7 +6,7 @@ from contextlib import closing
 from datetime import date
 
 import pytest
-from support.transcripts import build_todos
+from support.transcripts import build_interruption
 
 from morning.storage.briefings import BriefingRecord, save_briefing
 from morning.storage.connections import connect_to_memory
@@ -31,10 +31,10 @@ def repository(user):
     user.write_terrain("## Now\n- First\n- Second\n")
     user.run_without_model(now=MONDAY)
     user.create_commit(repository, "Monday work")
-    user.write_session(["go", build_todos(Stream_it="in_progress")], cwd=repository)
+    user.write_session(["Stream the rows", build_interruption()], cwd=repository)
     user.run_without_model(now=TUESDAY)
     item_ids = user.get_loop_ids()
-    for text in ("First", "Stream it"):
+    for text in ("First", "Stream the rows"):
         user.run_cli("done", item_ids[text])
     return repository
 

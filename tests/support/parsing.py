@@ -13,3 +13,8 @@ def get_section(briefing, title):
 
 def get_texts(facts):
     return sorted(fact["text"] for fact in facts)
+
+
+def get_focus_without_closures(briefing):
+    """Return Today's Focus without the notices that name a closed loop or one that looks done."""
+    return re.sub(r"(?m)^(?:Closed: |“.*” looks done: ).*", "", get_section(briefing, "Today's Focus"))

@@ -13,8 +13,7 @@ from morning.core.project import Project
 from morning.core.text import compute_key
 from morning.core.window import LOOKBACK_SECONDS, get_day_start, get_local_date
 from morning.sources.notes.headings import classify_section, is_under_done_heading
-from morning.sources.notes.item_dates import NoteItem
-from morning.sources.notes.items import ItemTemplate, extract_items
+from morning.sources.notes.items import ItemTemplate, NoteItem, extract_items
 from morning.sources.notes.outline import (
     Row,
     Section,
