@@ -6,7 +6,7 @@ import time
 import msgspec
 import pytest
 from support.github_api import build_node
-from support.loops import FAILING_RUN, list_loops
+from support.loops import FAILING_RUN, build_proposal, list_loops, script_analysis
 from support.parsing import get_section
 from support.transcripts import build_answer
 
@@ -104,6 +104,23 @@ def test_items_are_ranked_by_stakes_and_listed_without_network(user, github):
     assert list_loops(user)["Fix CI on acme/api#7"]["url"] == PULL_URL
     assert github.hosts == ["api.github.com"]
     assert b"other/hidden" not in user.read_written_bytes()
+
+
+def test_follow_up_is_not_closed_with_its_pull_request_and_is_due_after_the_merge(user, github, model):
+    repository = create_clone(user)
+    open_pull_request(user, repository, prompt="add retries. I'll run the backfill after the merge; v2 can come later")
+    proposals = [
+        build_proposal("Run the backfill", "follow_up", "run the backfill after the merge"),
+        build_proposal("Add v2", "deferred", "v2 can come later"),
+    ]
+    script_analysis(model, open_items=proposals)
+    github.nodes["mine"] = [build_node("acme/api#7", checks="FAILURE", headRefName="retries")]
+    assert "Run the backfill" not in get_section(user.run_briefing(), "Today's Focus")
+    user.run_cli("done", user.get_loop_ids()["Fix CI on acme/api#7"])
+    github.nodes["mine"] = []
+    github.nodes["merged"] = [build_node("acme/api#7", headRefName="retries", mergedAt="2027-01-05T12:00:00Z")]
+    assert "- [ ] Run the backfill: retries has merged" in user.run_without_model(now=WEDNESDAY)
+    assert list(list_loops(user, now=WEDNESDAY)) == ["Run the backfill", "Add v2"]
 
 
 def test_pull_request_branch_and_session_are_one_item_until_merge(user, github):

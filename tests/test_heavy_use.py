@@ -25,7 +25,6 @@ PROMISES = (
 DAILY_MIX = {"question": 7, "finished": 7, "deferred": 2, "interrupted": 1, "failing": 1, "untested": 1}
 MAX_WORDS = 500
 MAX_ACTIVE_LOOPS = 15  # Not deferred.
-MAX_LOOPS = 25
 
 
 @dataclass
@@ -163,7 +162,7 @@ def test_three_weeks_of_twenty_sessions_a_day(user, model):
         assert len(briefing.split()) < MAX_WORDS
         assert "## Problems" not in briefing
         assert active_count <= MAX_ACTIVE_LOOPS
-        assert len(loops) <= MAX_LOOPS
+        assert len(loops) - active_count == DAILY_MIX["deferred"] * (day_index + 1)  # They last 30 working days.
 
         loop_texts = " ".join(loop["text"] for loop in loops).replace("_", " ")
         focus = get_focus_without_closures(briefing).replace("_", " ").lower()

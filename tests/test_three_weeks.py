@@ -105,12 +105,12 @@ class Scenario:
 # Day of month -> (first word of each focus item in order, keys of NOTICE_PATTERNS that match the briefing).
 EXPECTED_BY_DAY = {
     5: ("VAT Raise Add", "later"),
-    6: ("VAT Send Book", "confirmation"),
+    6: ("VAT Send Raise", "confirmation"),
     7: ("VAT Send Raise", ""),
-    8: ("VAT Raise Rewrite", ""),
+    8: ("VAT Raise Rewrite", "carried"),
     9: ("Raise Rewrite Book", "drift"),
-    10: ("Raise Rewrite Book", "carried recap"),
-    11: ("Raise Rewrite Book", "review"),
+    10: ("Raise Rewrite Book", "recap"),
+    11: ("Raise Rewrite Book", "drift review"),  # Saturday's notice is repeated.
     12: ("Book", "stalled later"),
     13: ("Conference", ""),
     14: ("Conference", ""),
@@ -161,7 +161,7 @@ def test_three_week_scenario_produces_expected_focus_and_notices_each_day(user):
         scenario.simulate_current_day()
 
     assert {day: summarize_briefing(briefing) for day, briefing in briefings.items()} == EXPECTED_BY_DAY
-    assert find_days_containing(briefings, "## Bold Move") == [9, 10]
+    assert find_days_containing(briefings, "## Bold Move") == [8, 9, 11]
     assert find_days_containing(briefings, "unpushed") == [7]
     assert find_days_containing(briefings, "Acme") == list(range(5, 13))
     assert "2 of 5 delivered. Delivered: Add retry jitter; Send Dana the benchmark." in briefings[11]

@@ -167,6 +167,11 @@ class BaseOpenItem(BaseFact, frozen=True, kw_only=True):
     # The other items of its pull request, which it stands for. Set by `items/pull_requests.py`, never by a source.
     joined_facts: tuple[OpenItemFact, ...] = ()
 
+    @property
+    def outlives_branch(self) -> bool:
+        """True if it is no step towards a merge, so that neither its branch nor its pull request closes it."""
+        return self.is_commitment or bool(self.origin and self.origin.category in ("follow_up", "deferred"))
+
     def list_parts(self) -> list[BaseOpenItem]:
         return [self, *self.joined_facts]
 

@@ -48,6 +48,7 @@ class KeyAssignment:
         for old in sorted(stored, key=lambda old: old.fact.key not in overrides):
             stored_by_text[old.fact.get_text_key()].append(old)
         used_keys = {old.fact.key for old in stored}
+        unclaimed_override_keys = overrides.keys() - used_keys
         for text_key, group in facts_by_text.items():
             text_keys = dict.fromkeys([text_key, *(fact.former_text_key for fact in group if fact.former_text_key)])
             candidates = [old for key in text_keys for old in stored_by_text.get(key, ())]
@@ -58,7 +59,7 @@ class KeyAssignment:
             # Format 1 could override an item that no run had stored.
             for fact in group:
                 former_key = fact.former_text_key or text_key
-                if not candidates and former_key in overrides:
+                if not candidates and former_key in unclaimed_override_keys:
                     key = self.get_key(fact)
                     self.inherited_overrides[key] = replace(overrides[former_key], key=key)
             self.inherited_overrides |= matcher.redate_overrides()

@@ -13,7 +13,7 @@ from morning.items.merging import OpenItem
 # The order in which the steps of one pull request are useful. The first that applies leads the joined item.
 _STEP_ORDER = (
     "failing", "changes_requested", "conflicting", "test", "approved", "decision", "next_action", "push",
-    "approved_before_push", "pull_request", "link", "waiting", "deferred",
+    "approved_before_push", "pull_request", "link", "waiting",
 )  # fmt: skip
 
 type _BranchId = tuple[str, str]
@@ -62,7 +62,7 @@ def join_pull_requests(items: list[OpenItem]) -> list[OpenItem]:
         ids_by_branch = all_ids if item.state == "settled" else current_ids  # A merged branch's name can be reused.
         pull_request_id = get_pull_request_id(item.fact) or ids_by_branch.get(get_branch_id(item.fact))
         changed_on = item.override.effective_on if item.override and item.state != "open" else None
-        is_joinable = pull_request_id and not item.fact.is_commitment
+        is_joinable = pull_request_id and not item.fact.outlives_branch
         groups[(pull_request_id, item.state, changed_on) if is_joinable else item.fact.key].append(item)
     return [_join_group(group) if len(group) > 1 else group[0] for group in groups.values()]
 

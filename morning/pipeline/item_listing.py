@@ -56,6 +56,6 @@ def build_current_context(config: Config, now: datetime, *, marks_shown: bool = 
         context = build_context(config, now, database, results, mode, includes_news=False)
         if marks_shown:
             with begin_transaction(database):
-                mark_items_shown(database, (item.fact.key for item in context.open_items))
+                mark_items_shown(database, (item.fact for item in context.open_items))
     context.open_items = sort_by_urgency(context.open_items, context.today)
     return context

@@ -54,7 +54,7 @@ def publish_briefing(
     with begin_transaction(database):
         briefings.set_pending_publication(database, publication)
         shown_items = (*section.visible_items for section in briefing.document.sections)
-        mark_items_shown(database, (fact.key for item in shown_items for fact in item.facts))
+        mark_items_shown(database, (*item.facts for item in shown_items))
         for text in contents.values():
             briefings.save_written_fingerprint(database, compute_fingerprint(text), today)
     files.write_files_atomically(

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from morning.core.facts import OpenItemFact
+from morning.core.facts import Fact, OpenItemFact
 from morning.core.text import ID_LENGTH
 from morning.storage.rows import Database, execute_statement, replace_rows, select_records, select_values
 
@@ -70,9 +70,10 @@ def delete_override(database: Database, key: str) -> None:
     execute_statement(database, "DELETE FROM item_overrides WHERE key = ?", key)
 
 
-def mark_items_shown(database: Database, keys: Iterable[str]) -> None:
-    """Record that the user saw the items with `keys`, and drop the records of those that no longer exist."""
-    database.executemany("INSERT OR IGNORE INTO shown_items VALUES (?)", ((key,) for key in keys))
+def mark_items_shown(database: Database, facts: Iterable[Fact]) -> None:
+    """Record that the user saw the open items in `facts`, and drop the records of those that no longer exist."""
+    parts = (*fact.list_parts() for fact in facts if isinstance(fact, OpenItemFact))
+    database.executemany("INSERT OR IGNORE INTO shown_items VALUES (?)", ((part.key,) for part in parts))
     database.execute("DELETE FROM shown_items WHERE key NOT IN (SELECT json_extract(fact, '$.key') FROM open_items)")
 
 

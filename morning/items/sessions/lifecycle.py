@@ -33,7 +33,6 @@ from morning.storage.source_states import record_working_days
 
 # By category. A commitment never expires.
 _EXPIRY_WORKING_DAYS = frozendict(next_action=5, decision=5, waiting=5, follow_up=30, deferred=30)
-_CLOSED_BY_MERGE = ("next_action", "decision", "waiting")
 _CLOSED_RETENTION_WORKING_DAYS = 15
 
 
@@ -102,14 +101,12 @@ class SessionItemStore:
         overrides, closures = get_overrides(self._database), []
         for fact, reason in merges:
             override = overrides.get(fact.key)
-            if (
-                override and override.state in PENDING_STATES and override.reason
-            ):  # Git and the forge word it differently.
-                continue
-            if not fact.origin or fact.origin.category in _CLOSED_BY_MERGE:
-                closures.append((fact, reason))
-            elif fact.origin.is_waiting_for_merge:
+            # Any stored reason counts, since git and the forge word one merge differently.
+            was_reopened = override and override.state in PENDING_STATES and override.reason
+            if fact.origin and fact.origin.is_waiting_for_merge:
                 self._update_origin(fact, is_branch_merged=True)
+            elif not (fact.outlives_branch or was_reopened):
+                closures.append((fact, reason))
         self.settle_items(closures)
 
     def _update_origin(self, fact: OpenItemFact, **changes: object) -> None:
