@@ -13,13 +13,14 @@ from morning.briefing.prompt_facts import PromptSelection
 from morning.briefing.synthesis import BriefingReply, validate_reply
 from morning.core import facts
 from morning.core.citations import Statement, validate_statement
+from morning.core.project import Project
 
 
 def build_selection(prompt_facts, today):
     selection = PromptSelection(prompt_facts=prompt_facts, today=today)
     for fact_id, prompt_fact in prompt_facts.items():
         # `validate_reply` reads the kind from `prompt_facts`, so one fact type can represent all of the user's own.
-        project = facts.Project(prompt_fact.get("project", ""))
+        project = Project(prompt_fact.get("project", ""))
         selection.facts_by_id[fact_id] = facts.Task(
             key=fact_id, text=prompt_fact["text"], project=project, is_untrusted=False
         )
@@ -34,7 +35,7 @@ def main():
     selection = build_selection(sample["facts"], today)
     validators = {
         "validate_statement": lambda statement: validate_statement(statement, sample["facts"], today),
-        "focus": lambda statement: validate_reply(BriefingReply(focus=[statement]), selection, None).focus,
+        "focus": lambda statement: validate_reply(BriefingReply(focus=[statement]), selection, None).focus[0].text,
         "activity": lambda statement: (
             validate_reply(BriefingReply(focus=[], activity=[statement]), selection, None).summaries_by_project
         ),

@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import unquote
 
-from morning.core.facts import Project
+from morning.core.project import Project
 from morning.system.git import get_project_directory
 
 _FIELD = re.compile(r"(?i) ?\[project:: *([^\[\]]*)\]")
