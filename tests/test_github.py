@@ -5,7 +5,7 @@ import time
 
 import msgspec
 import pytest
-from support.github_api import build_node
+from support.github_api import build_node, build_user
 from support.loops import FAILING_RUN, build_proposal, list_loops, script_analysis
 from support.parsing import get_section
 from support.transcripts import build_answer
@@ -104,6 +104,22 @@ def test_items_are_ranked_by_stakes_and_listed_without_network(user, github):
     assert list_loops(user)["Fix CI on acme/api#7"]["url"] == PULL_URL
     assert github.hosts == ["api.github.com"]
     assert b"other/hidden" not in user.read_written_bytes()
+
+
+def test_done_review_is_open_again_once_it_is_requested_again(user, github):
+    create_clone(user)
+
+    def request_review(*timestamps):
+        event = {"__typename": "ReviewRequestedEvent", "requestedReviewer": build_user("sam")}
+        events = [event | {"createdAt": timestamp} for timestamp in timestamps]
+        github.nodes["review"] = [build_node("acme/api#7", timelineItems={"nodes": events})]
+
+    request_review("2027-01-04T12:00:00Z")
+    user.run_without_model()
+    user.run_cli("done", user.get_loop_ids()["Review acme/api#7"], now="2027-01-05T10:00")
+    assert "Review acme/api#7" not in user.run_without_model("--force", now="2027-01-05T11:00")
+    request_review("2027-01-04T12:00:00Z", "2027-01-05T15:00:00Z")
+    assert "- [ ] Review acme/api#7" in user.run_without_model(now=WEDNESDAY)
 
 
 def test_follow_up_is_not_closed_with_its_pull_request_and_is_due_after_the_merge(user, github, model):

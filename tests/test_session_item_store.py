@@ -62,6 +62,39 @@ def test_similar_promises_are_two_items(database, first, second):
     assert len(store_items(database, find_items(first, second))) == 2
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "I promised Kim I'd send the plan by Thursday, and I promised Raj I'd send the plan by Thursday",
+        "remind me to rotate the staging password; remind me to rotate the production password",
+        "remind me to call Ana\nremind me to call Bo\nThanks",
+        "note to self: call Ana. Also remind me to call Bo",
+    ],
+)
+def test_two_promises_in_one_prompt_are_two_items(database, prompt):
+    assert len(store_items(database, find_items(prompt))) == 2
+
+
+def test_draft_is_not_overwritten_by_another_promise_in_its_sentence(database):
+    drafts = find_items("I promised Kim I'd send the plan, and Raj is owed the numbers")
+    proposal = build_model_item("Send Raj the numbers", "commitment", "Raj is owed the numbers")
+    assert store_items(database, drafts, [proposal]) == [
+        ("Send Raj the numbers", "open"),
+        ("Send the plan (promised to Kim)", "open"),
+    ]
+
+
+def test_run_that_stops_early_does_not_narrow_a_stored_failure(database):
+    first, second = (
+        find_items("test it", *build_shell_command(command, output, is_error=True), timestamp=timestamp)
+        for command, output, timestamp in (
+            ("pytest", "FAILED a.py::test_a\nFAILED a.py::test_b\n2 failed", "2027-01-04T10:00:00"),
+            ("pytest -x", "FAILED a.py::test_a\n1 failed", "2027-01-04T11:00:00"),
+        )
+    )
+    assert store_items(database, first, second) == [("Fix the failing test test_a and other failing tests", "open")]
+
+
 def test_identical_text_is_one_item_only_in_one_project(database):
     (item,) = find_items("remind me to call the bank")
     other_project = replace(item, project=Project("api", "/oss/api"), location=SessionLocation("other", "/oss/api"))

@@ -25,6 +25,7 @@ from morning.system.claude import encode_prompt_data
 
 TUESDAY = date(2026, 11, 10)
 EARLY_STOP = build_shell_command("pytest -x", "FAILED tests/test_db.py::test_lock\n1 failed", is_error=True)
+OTHER_EARLY_STOP = build_shell_command("pytest -x", "FAILED tests/test_auth.py::test_login\n1 failed", is_error=True)
 API_ERROR = build_answer("Credit balance is too low", isApiErrorMessage=True)
 QUESTION = build_tool_call("AskUserQuestion", questions=[{"question": "Redis or SQS?"}])
 PLAN = build_tool_call("ExitPlanMode", plan="# Add refunds")
@@ -62,6 +63,8 @@ def list_items(records):
         ("Summarise this:\nplease remind me tomorrow to wire the deposit", None, None),
         ("Summarise this e-mail: Hi Sam, please remind me tomorrow to wire the deposit", None, None),
         ("Hi Sam,\nplease remind me tomorrow to wire the deposit.\nThanks, Kim", None, None),
+        ("Kim wrote to me: please remind me tomorrow to wire the deposit", None, None),
+        ("remind me to fix the bug: null in export", "Fix the bug: null in export", None),
         ("like I said it would fail", None, None),
         ("The parser expects a date by default", None, None),
         ("remind me how the cache works", None, None),
@@ -126,6 +129,14 @@ def test_due_date_counts_from_the_day_it_was_typed(text, expected_day):
         (
             [*FAILING_RUN, build_answer("No."), "again", *EARLY_STOP, build_answer("No.")],
             ["Fix the failing test test_yen", "Fix the failing test test_lock"],
+        ),
+        (
+            [*FAILING_RUN, "again", *EARLY_STOP, "again", *OTHER_EARLY_STOP, build_answer("No.")],
+            ["Fix the failing test test_yen", "Fix the failing test test_login"],
+        ),
+        (
+            [*FAILING_RUN, "next", *build_shell_command("pytest tests/test_db.py", "1 passed"), build_answer("Done.")],
+            ["Fix the failing test test_yen"],
         ),
         (
             [

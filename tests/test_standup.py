@@ -190,5 +190,5 @@ def test_reminders_and_included_notes_need_the_all_option(user):
     user.write_terrain("## Now\n- Ship the export\n")
     user.write_session(["remind me to call the bank"])
     texts = ["Ship the export", "Book the dentist", "Reply to the recruiter", "Call the bank"]
-    assert [text for text in texts if text in user.run_cli("standup").stdout] == texts[:1]
+    assert [text for text in texts if text.lower() in user.run_cli("standup").stdout.lower()] == texts[:1]
     assert [text for text in texts if text in user.run_cli("standup", "--all").stdout] == texts

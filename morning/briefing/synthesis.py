@@ -86,9 +86,8 @@ def _validate_action(statement: Statement, selection: PromptSelection) -> Action
     """Return the action in `statement`. It has no text if that is unsupported, and no facts if they are no subject."""
     cited = [selection.facts_by_id[fact_id] for fact_id in statement.evidence if fact_id in selection.facts_by_id]
     action = next(iter(_validate_statements([statement], selection)), Action("", cited))
-    action.facts.sort(
-        key=lambda fact: isinstance(fact, CalendarFact)
-    )  # A meeting can be only the reason for an action.
+    # A meeting can be only the reason for an action.
+    action.facts.sort(key=lambda fact: isinstance(fact, CalendarFact))
     is_background = action.facts and isinstance(action.facts[0], Story | UserProfile | Signal | CalendarFact)
     return Action("", []) if is_background else action
 

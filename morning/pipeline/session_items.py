@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from morning.core.config import Config
 from morning.core.errors import MorningError
-from morning.core.facts import SHARED_BRANCHES, Commit, OpenItemFact
+from morning.core.facts import SHARED_BRANCHES, Commit, OpenItemFact, SessionOrigin
 from morning.core.models import ModelCallRecord, SourceResult
 from morning.core.session_digest import SessionDigest, remove_inherited_turns
 from morning.core.text import compute_key, join_with_remainder, truncate_text
@@ -157,8 +157,9 @@ class SessionItemTracker:
             ):
                 directory = fact.project.main_directory
                 number = origin.pull_request.number if origin.pull_request else 0
-                query = BranchQuery(directory, origin.branch, fact.recorded_at, number, origin.commit_subjects)
-                facts_by_query[query].append(fact)
+                for timestamp in self._list_query_timestamps(fact, origin):
+                    query = BranchQuery(directory, origin.branch, timestamp, number, origin.commit_subjects)
+                    facts_by_query[query].append(fact)
         if not facts_by_query:
             return
         target = "morning.sources.git.merged_branches:find_merged_branches"
@@ -172,6 +173,14 @@ class SessionItemTracker:
             self._store.apply_merges(
                 (fact, f"{query.branch} merged") for query in merged for fact in facts_by_query[query]
             )
+
+    def _list_query_timestamps(self, fact: OpenItemFact, origin: SessionOrigin) -> list[float]:
+        """Return the timestamps after which a merge applies to `fact`. A follow-up can be stated after its merge."""
+        if not origin.is_waiting_for_merge:
+            return [fact.recorded_at]
+        turns = (*digest.turns for digest in self._digests if digest.session_id == fact.session_id)
+        first_turn = next((turn for turn in turns if turn.branch == origin.branch), None)
+        return [fact.recorded_at, first_turn.ended_at] if first_turn else [fact.recorded_at]
 
     def settle_ended_pull_requests(self) -> None:
         """Settle the items and branches whose pull request GitHub has reported as merged or closed."""

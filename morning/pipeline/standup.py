@@ -8,7 +8,7 @@ from morning.briefing.standup.assembly import Standup, assemble_standup
 from morning.briefing.standup.period import find_last_working_day
 from morning.core.config import Config
 from morning.core.date_formatting import format_date
-from morning.core.facts import OpenItemFact
+from morning.core.facts import OpenItemFact, SessionActivity, WorkEvent
 from morning.core.problems import Problem, ProblemCode
 from morning.core.window import SECONDS_PER_DAY, compute_next_window, get_local_date
 from morning.items.completions import list_completed_facts
@@ -49,15 +49,25 @@ def build_standup(
     context.work_events = [event for event in work if event.occurred_on >= since]
     completed_facts = list_completed_facts(context.closed_items, occurrences, since, today)
     if not include_personal:
+        context.work_events = [event for event in context.work_events if not _is_titled_by_reminder(event)]
         context.open_items = [item for item in context.open_items if not _is_personal(config, item.fact)]
         completed_facts = [fact for fact in completed_facts if not _is_personal(config, fact)]
     return assemble_standup(context, completed_facts, since, use_safe_titles=use_safe_titles)
 
 
+def _has_reminder(text: str, written_on: date) -> bool:
+    return any(promise.is_reminder for promise in find_promises(text, written_on))
+
+
+def _is_titled_by_reminder(event: WorkEvent) -> bool:
+    """Return whether `event` is a session that would be listed under a first prompt such as "remind me to…"."""
+    return isinstance(event, SessionActivity) and not event.summary and _has_reminder(event.text, event.occurred_on)
+
+
 def _is_personal(config: Config, fact: OpenItemFact) -> bool:
     """Return whether `fact` is a reminder or is from an included note, since neither need be about work."""
     if fact.origin:
-        return any(promise.is_reminder for promise in find_promises(fact.origin.quote, fact.recorded_on))
+        return _has_reminder(fact.origin.quote, fact.recorded_on)
     notes = config.notes
     work_paths = [
         str(config.resolve_path(path)).casefold() for path in (notes.terrain, notes.decisions, notes.reports) if path

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from morning.core.citations import validate_text
 from morning.core.config import DateOrder
-from morning.core.facts import OpenItemFact, SessionOrigin
+from morning.core.facts import Category, OpenItemFact, SessionOrigin
 from morning.core.relative_dates import find_due_date
 from morning.core.text import capitalize_first, normalize_words, sanitize_prose
 from morning.core.window import get_local_date
@@ -18,6 +18,7 @@ from morning.items.sessions.analysis_request import (
 )
 from morning.items.sessions.excerpt import Entry, format_excerpt
 from morning.items.sessions.item_builder import build_session_item
+from morning.items.sessions.rules import is_saved_as_reminder
 
 _MAX_ITEMS_PER_SESSION = 3  # Besides commitments.
 _MAX_REPLY_ENTRIES = 30
@@ -77,7 +78,7 @@ def _validate_item(
     entries = _find_quoted_entries(excerpt, proposal.quote)
     typed_entries = [entry for entry in entries if entry.speaker == "user"]
     if proposal.category == "commitment":
-        entries = typed_entries
+        entries = [entry for entry in typed_entries if not is_saved_as_reminder(entry.turn, proposal.quote)]
     if not entries:
         return None
     entry, quote = (typed_entries or entries)[-1], sanitize_prose(proposal.quote)
@@ -87,11 +88,21 @@ def _validate_item(
     # An invented deadline is worse than a missed one, so only the user's words set one.
     due = find_due_date(quote, get_local_date(entry.timestamp), date_order) if typed_entries else None
     due_on = due.date if due and (proposal.category == "commitment" or due.role == "due") else None
-    test_names = (*run.failed_test_names for turn in excerpt.digest.turns for run in turn.test_runs)
-    is_assistant_question = entry.speaker == "assistant" and proposal.category == "decision"
-    has_tool_text = entry.speaker == "state" or is_assistant_question or any(name in text for name in test_names)
+    has_tool_text = _may_hold_tool_text(text, proposal.category, entry, excerpt)
     origin = SessionOrigin(proposal.category, "model", quote, has_tool_text=has_tool_text)
     return build_session_item(excerpt.digest, entry.turn, text, origin, entry.timestamp, due_on)
+
+
+def _may_hold_tool_text(text: str, category: Category, entry: Entry, excerpt: SessionExcerpt) -> bool:
+    """Return whether the item `text`, which quotes `entry`, may repeat a test's name or an assistant's question."""
+    if entry.speaker == "state":
+        return True
+    # The model can paraphrase the name of a test that the quoted answer reports as failing.
+    has_failing_test = any(run.failed_tests for run in entry.turn.test_runs)
+    if entry.speaker == "assistant" and (category == "decision" or has_failing_test):
+        return True
+    test_names = (*run.failed_test_names for turn in excerpt.digest.turns for run in turn.test_runs)
+    return any(normalize_words(name) in normalize_words(text) for name in test_names)
 
 
 def _validate_closure(

@@ -32,7 +32,15 @@ def has_same_origin(fact: OpenItemFact, stored: OpenItemFact) -> bool:
     is_same_turn = fact.recorded_at == stored.recorded_at or (
         origin.rule == "model" and not fact.is_commitment and fact.recorded_at < stored.recorded_at
     )
+    if fact.is_commitment:
+        return is_same_turn and is_quote_of_promise(origin.quote, stored_origin.quote)
     return is_same_turn and normalize_words(origin.quote) in normalize_words(stored_origin.quote)
+
+
+def is_quote_of_promise(quote: str, sentence: str) -> bool:
+    """Return whether `quote` is the start or most of `sentence`. A short later part may be another promise."""
+    part, whole = normalize_words(quote), normalize_words(sentence)
+    return whole.startswith(part) or (part in whole and 2 * len(part) > len(whole))
 
 
 def is_covered_by(fact: OpenItemFact, item: OpenItem) -> bool:
@@ -52,6 +60,8 @@ def merge_duplicate(stored: OpenItemFact, fact: OpenItemFact) -> OpenItemFact:
     """Return `stored` updated by `fact`, under the same key."""
     if _get_rule(fact) == "model" and _get_rule(stored) in DRAFT_RULES and has_same_origin(fact, stored):
         return replace(stored, text=fact.text, due_on=stored.due_on or fact.due_on)
+    if fact.origin and fact.origin.test_run and fact.origin.test_run.stops_early:
+        return stored  # It names only one of the failing tests.
     is_stronger = fact.is_commitment and not stored.is_commitment
     is_newer = fact.recorded_at > stored.recorded_at and fact.is_commitment == stored.is_commitment
     if is_stronger or (is_newer and (fact.is_commitment or _get_rule(fact) != "model")):

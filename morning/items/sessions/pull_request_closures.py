@@ -39,5 +39,8 @@ def find_pull_request_closures(
 def _is_settled_by(fact: OpenItemFact, merge: MergedPullRequest) -> bool:
     if isinstance(fact, UnpushedBranch) and not merge.contains_local_branch:
         return False
-    is_own_link = is_pull_request_link(fact) and get_pull_request_id(fact) == get_pull_request_id(merge)
-    return is_own_link or fact.recorded_at <= merge.occurred_at
+    if fact.recorded_at <= merge.occurred_at:
+        return True
+    # A link or a follow-up can be recorded after the merge.
+    is_own_pull_request = get_pull_request_id(fact) == get_pull_request_id(merge)
+    return is_own_pull_request and (is_pull_request_link(fact) or fact.outlives_branch)

@@ -19,12 +19,12 @@ from morning.core.text import (
     truncate_text,
 )
 from morning.core.window import get_local_date
+from morning.items.sessions.duplicates import is_quote_of_promise
 from morning.items.sessions.item_builder import build_session_item
 from morning.sources.sessions.promises import Promise, find_promises
 from morning.sources.sessions.test_results import is_rerun_of
 
 _ABANDONED_AFTER_SECONDS = 30 * 60  # A turn that is silent for this long is no longer running.
-_MAX_FAILING_RUNS = 2
 _MAX_REQUEST_LENGTH = 110
 _MIN_KEYWORDS = 2
 _CONTINUATION_KEYWORDS = extract_keywords(
@@ -82,32 +82,37 @@ def _find_commitments(digest: SessionDigest, context: RuleContext) -> Iterator[O
     for turn in digest.turns:
         if turn.ended_at <= context.since and not context.is_first_read:
             continue
-        for prompt, promise in _list_unrecorded_promises(turn, context.date_order):
+        for prompt, promise in _list_promises(turn, context.date_order):
             is_upcoming = promise.due_on is not None and promise.due_on >= today
-            if prompt.timestamp > context.since or (context.is_first_read and is_upcoming):
+            is_new = prompt.timestamp > context.since or (context.is_first_read and is_upcoming)
+            if is_new and not is_saved_as_reminder(turn, promise.quote):
                 origin = SessionOrigin("commitment", "promise", promise.quote)
                 yield build_session_item(digest, turn, promise.text, origin, prompt.timestamp, promise.due_on)
 
 
-def _list_unrecorded_promises(turn: Turn, date_order: DateOrder | None) -> list[tuple[Prompt, Promise]]:
-    """Return the promises in `turn`, without its reminders if it ran `morning add` for every one of them."""
-    promises = [
+def _list_promises(turn: Turn, date_order: DateOrder | None) -> list[tuple[Prompt, Promise]]:
+    return [
         (prompt, promise)
         for prompt in turn.prompts
         for promise in find_promises(prompt.text, get_local_date(prompt.timestamp), date_order)
     ]
-    others = [(prompt, promise) for prompt, promise in promises if not promise.is_reminder]
-    return others if len(promises) - len(others) <= turn.added_reminder_count else promises
+
+
+def is_saved_as_reminder(turn: Turn, quote: str) -> bool:
+    """Return whether `quote` is from a reminder in `turn`, and `turn` ran `morning add` for each of its reminders."""
+    if not turn.added_reminder_count:
+        return False
+    sentences = [promise.quote for _, promise in _list_promises(turn, None) if promise.is_reminder]
+    is_each_saved = len(sentences) <= turn.added_reminder_count
+    return is_each_saved and any(is_quote_of_promise(quote, sentence) for sentence in sentences)
 
 
 def is_replaced_by_reminder(fact: OpenItemFact, digest: SessionDigest) -> bool:
-    """Return whether a rule stored `fact` in the middle of a turn of `digest` that then ran `morning add` for it."""
-    if not (fact.origin and fact.origin.rule == "promise" and fact.session_id == digest.session_id):
+    """Return whether `fact` was stored in the middle of a turn of `digest` that then ran `morning add` for it."""
+    if not (fact.origin and fact.is_commitment and fact.session_id == digest.session_id):
         return False
-    for turn in digest.turns:
-        if turn.added_reminder_count and any(prompt.timestamp == fact.recorded_at for prompt in turn.prompts):
-            return all(promise.quote != fact.origin.quote for _, promise in _list_unrecorded_promises(turn, None))
-    return False
+    turns = (turn for turn in digest.turns if any(prompt.timestamp == fact.recorded_at for prompt in turn.prompts))
+    return any(is_saved_as_reminder(turn, fact.origin.quote) for turn in turns)
 
 
 def _find_opened_pull_requests(digest: SessionDigest, since: float) -> Iterator[OpenItemFact]:
@@ -124,20 +129,20 @@ def _find_failing_tests(digest: SessionDigest, since: float) -> Iterator[OpenIte
     failures: list[tuple[Turn, TestRun]] = []
     for turn in digest.turns:
         for run in turn.test_runs:
-            failures = [(old_turn, old) for old_turn, old in failures if not _is_superseded(old, old_turn, run, turn)]
+            failures = [(old_turn, old) for old_turn, old in failures if not _is_superseded(old, run)]
             failures += [] if run.has_passed else [(turn, run)]
-    for turn, run in failures[-_MAX_FAILING_RUNS:]:
+    del failures[1:-1]  # The first is usually the widest run, and the last is where the work stopped.
+    for turn, run in failures:
         if run.timestamp > since and (run.failed_tests or run is turn.test_runs[-1]):
             quote = "; ".join(f"FAILED {name}" for name in run.failed_tests)
             origin = SessionOrigin("next_action", "test", quote, test_run=run, has_tool_text=True)
             yield build_session_item(digest, turn, _phrase_failing_tests(digest, run), origin, run.timestamp)
 
 
-def _is_superseded(failure: TestRun, failure_turn: Turn, run: TestRun, turn: Turn) -> bool:
+def _is_superseded(failure: TestRun, run: TestRun) -> bool:
     if run.stops_early and not run.has_passed:
         return set(failure.failed_tests) <= set(run.failed_tests)
-    # A failure in an earlier turn may have been fixed, and checked by a command that looks unrelated.
-    return failure_turn is not turn or is_rerun_of(run, failure)
+    return is_rerun_of(run, failure)
 
 
 def _phrase_failing_tests(digest: SessionDigest, run: TestRun) -> str:

@@ -16,7 +16,7 @@ _HINT = re.compile(
 _QUOTED_TEXT = re.compile(
     r"```.*?(?:```|\Z)|^ {0,3}>[^\n]*|\"[^\"\n]{20,400}\"|“[^”\n]{20,400}”", re.DOTALL | re.MULTILINE
 )
-_PASTE_INTRODUCTION = re.compile(r"(?<!self)(?<!reminder)(?<!me):(?:$| (?!remind |don|i\b))", re.IGNORECASE)
+_COLON = re.compile(r":(?: |$)")
 _MAX_TYPED_LINES = 2
 _CLAUSE_START = r"(?:^|[,;:(—–]\ ?|\ -\ |\b(?:and|also|but|so|then|oh|btw|ok|okay|please|pls|just|because|since)\ )"
 _REMINDER = re.compile(
@@ -61,22 +61,37 @@ class Promise:
 
 
 def find_promises(prompt: str, written_on: date, date_order: DateOrder | None = None) -> Iterator[Promise]:
+    """Yield the promises in `prompt` before any likely paste. A transcript stores a short paste like typed text."""
     if not _HINT.search(prompt.lower()):
         return
-    for line in _list_own_lines(prompt):
+    lines = [line for line in _QUOTED_TEXT.sub(" ", prompt).splitlines() if line.strip()]
+    for line in lines:
+        has_promise = False
         for sentence in split_sentences(collapse_whitespace(line)):
-            if promise := _parse_sentence(sentence[:_MAX_SENTENCE_LENGTH], written_on, date_order):
+            if _is_paste_introduction(sentence := sentence[:_MAX_SENTENCE_LENGTH]):
+                return
+            for promise in _parse_clauses(sentence, written_on, date_order):
+                has_promise = True
                 yield promise
-
-
-def _list_own_lines(prompt: str) -> Iterator[str]:
-    """Yield the lines of `prompt` that are unlikely to be pasted. A transcript stores a short paste like typed text."""
-    lines = [line.strip() for line in _QUOTED_TEXT.sub(" ", prompt).splitlines() if line.strip()]
-    for line in lines[: 1 if len(lines) > _MAX_TYPED_LINES else None]:
-        introduction = _PASTE_INTRODUCTION.search(line)
-        yield line[: introduction.start()] if introduction else line
-        if introduction:
+        if len(lines) > _MAX_TYPED_LINES and not has_promise:
             return
+
+
+def _is_paste_introduction(sentence: str) -> bool:
+    """Return whether `sentence` has a colon, and no promise starts at or before it."""
+    if not (colon := _COLON.search(sentence)):
+        return False
+    matches = (pattern.search(sentence) for pattern in (_REMINDER, _PROMISE, _EXPECTATION, _INTENTION))
+    return not any(match and match.start() <= colon.start() for match in matches)
+
+
+def _parse_clauses(sentence: str, written_on: date, date_order: DateOrder | None) -> list[Promise]:
+    """Return the promises in `sentence`. If it has several, each quotes only its own clause."""
+    if boundary := _NEXT_CLAUSE.search(sentence):
+        first = _parse_sentence(sentence[: boundary.start()], written_on, date_order)
+        if first and (others := _parse_clauses(boundary[0].lstrip(",;—–- "), written_on, date_order)):
+            return [first, *others]
+    return [promise] if (promise := _parse_sentence(sentence, written_on, date_order)) else []
 
 
 def _parse_sentence(sentence: str, written_on: date, date_order: DateOrder | None) -> Promise | None:
