@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from morning.core.config import DateOrder
+from morning.core.dates import remove_dates, remove_due_phrase
 from morning.core.relative_dates import find_due_date
 from morning.core.text import capitalize_first, collapse_whitespace, extract_keywords, split_sentences
 
@@ -98,8 +99,12 @@ def _parse_sentence(sentence: str, written_on: date, date_order: DateOrder | Non
     def split_date(text: str) -> tuple[str, date | None]:
         text = _NEXT_CLAUSE.sub("", text)
         match = find_due_date(text, written_on, date_order)
-        undated = f"{text[: match.start]} {text[match.end :]}" if match else text
-        return collapse_whitespace(undated).strip(" ,.!?:;)"), match.date if match else None
+        title = remove_due_phrase(text, match) if match else text
+        return collapse_whitespace(title).strip(" ,.!?:;)"), match.date if match else None
+
+    def remove_date(text: str) -> str:
+        match = find_due_date(text, written_on, date_order)
+        return remove_dates(text, [match]).strip() if match else text
 
     if reminder := _REMINDER.search(sentence):
         action, action_date = split_date(reminder["action"])
@@ -108,7 +113,7 @@ def _parse_sentence(sentence: str, written_on: date, date_order: DateOrder | Non
         is_recap_request = (reminder["connector"] or "").lower() == "about" and not due_on
         return (
             Promise(capitalize_first(action), sentence, due_on, is_reminder=True)
-            if action and not is_recap_request
+            if remove_date(action) and not is_recap_request
             else None
         )
     if (sentence.endswith("?") and not _NEXT_CLAUSE.search(sentence)) or _ALREADY_SETTLED.search(sentence):
@@ -123,7 +128,7 @@ def _parse_sentence(sentence: str, written_on: date, date_order: DateOrder | Non
     if intention := _INTENTION.search(sentence):
         action, due_on = split_date(intention["action"])
         # "I need to fix this today" describes the session itself.
-        if due_on and due_on > written_on and len(extract_keywords(action)) >= _MIN_INTENTION_KEYWORDS:
+        if due_on and due_on > written_on and len(extract_keywords(remove_date(action))) >= _MIN_INTENTION_KEYWORDS:
             return Promise(capitalize_first(action), sentence, due_on, is_reminder=False)
     return None
 
