@@ -323,3 +323,11 @@ def test_arbitrary_proposals_respect_line_count_bounds_and_undo_restores_bytes(t
         assert memory_index.read_bytes() == original_bytes
         assert outside_path.read_bytes() == original_bytes
         assert os.listdir(memory_index.parent) == ["MEMORY.md"]
+
+
+def test_file_with_secret_in_its_name_is_not_sent(user, memory_index, model):
+    for name in ("deploys.md", f"key_{SECRET}.md"):
+        user.write_file(memory_index.parent / name, "- A topic\n")
+    user.run_briefing()
+    assert "deploys.md" in model.dump_requests()
+    assert SECRET not in model.dump_requests()

@@ -56,6 +56,8 @@ def reduce_fact[T: Fact](fact: T) -> T:
     readable = _select_readable_text(fact)
     if isinstance(fact, BaseOpenItem):
         readable["joined_facts"] = tuple(map(reduce_fact, fact.joined_facts))
+        if fact.session_id:  # `heading` is the session's title, even on a branch or pull request that was joined to it.
+            readable["heading"] = format_safe_title(fact.heading, SESSION_FALLBACK_TITLE)
         if fact.origin:
             hidden_quote = "in a later session" if fact.origin.completion_quote else ""
             readable["origin"] = _copy_readable_fields(fact.origin, {"completion_quote": hidden_quote})
@@ -103,8 +105,7 @@ def _select_readable_item_text(fact: BaseOpenItem) -> dict[str, object]:
             "An open question" if origin.category == "decision" else "An item left open"
         )
         fallback = f"{label} in {fact.project.name}"
-        text = fallback if origin.has_tool_text else format_safe_title(fact.text, fallback)
-        return {"text": text, "heading": format_safe_title(fact.heading, SESSION_FALLBACK_TITLE)}
+        return {"text": fallback if origin.has_tool_text else format_safe_title(fact.text, fallback)}
     if isinstance(fact, SuspendedWork):
         return {"text": fact.text, "summary": fact.summary}
     if fact.source == "notes" or isinstance(fact, UnpushedBranch):

@@ -118,6 +118,7 @@ def _build_project_input(
     file_entries = [
         {"file": str(path), "content": redact_secrets("\n".join(split_lines(data)))}
         for path, data in memory.files.items()
+        if redact_secrets(path.name) == path.name  # The reply must repeat the path, so it cannot be redacted.
     ]
     refusals = [_build_refusal_entry(edit) for edit in refused_edits if Path(edit.path).parent == memory.directory]
     project_input = _ProjectInput(sanitize_prose(memory.project_directory.name), refused=refusals[-_MAX_REFUSAL_COUNT:])

@@ -106,7 +106,8 @@ def list_remaining_copies(config: Config, plan: ForgetPlan) -> list[str]:
             "and the latest briefing"
         )
     descriptions.append(
-        f"state.db and its copies in {abbreviate_home(get_state_path())}: your promises, and up to 60 days of briefings"
+        f"state.db and its copies in {abbreviate_home(get_state_path())}: your promises, up to 60 days of briefings, "
+        "and prompts quoted by the last 90 days of memory edits"
     )
     if not all(document.session_id for document in plan.documents):
         descriptions.append("the repositories, pull requests and notes themselves")

@@ -21,6 +21,7 @@ from morning.sources.sessions.discovery import RETENTION_SECONDS
 from morning.storage.events import WORK_RETENTION_SECONDS, get_merged_pull_requests, get_work_events
 from morning.storage.notices import Notice, queue_notice
 from morning.storage.open_items import get_occurrences
+from morning.storage.retention import get_retention_date
 from morning.storage.rows import Database, begin_transaction
 from morning.storage.session_progress import (
     SessionProgress,
@@ -195,8 +196,8 @@ class SessionItemTracker:
         history_start = self._start - WORK_RETENTION_SECONDS
         with begin_transaction(self._database):
             self._store.expire_items(get_work_events(self._database, history_start, self._now.timestamp()))
-            if self._digests:  # With no recent session, the period says nothing about whether the clock is right.
-                delete_session_progress(self._database, inactive_since=history_start)
+            retention_start = min(self._start, get_day_start(get_retention_date(self._database, self._now.date())))
+            delete_session_progress(self._database, inactive_since=retention_start - WORK_RETENTION_SECONDS)
 
     def _withdraw_excluded_turns(self, progress: dict[str, SessionProgress]) -> None:
         """Delete what was derived from turns that `exclude` did not cover then, and covers now."""

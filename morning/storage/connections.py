@@ -43,7 +43,7 @@ def connect_to_memory(content: bytes = b"") -> Database:
 
 
 def _connect_to_uri(uri: str) -> Database:
-    return sqlite3.connect(
+    database = sqlite3.connect(
         uri,
         uri=True,
         factory=Database,
@@ -51,6 +51,8 @@ def _connect_to_uri(uri: str) -> Database:
         isolation_level=None,
         detect_types=sqlite3.PARSE_DECLTYPES,
     )
+    database.execute("PRAGMA secure_delete = ON")  # Otherwise free pages keep the text of deleted rows.
+    return database
 
 
 def read_database_content(path: Path) -> bytes:

@@ -65,7 +65,6 @@ def _connect_writable(path: Path) -> Database:
     create_private_file(path)
     database = connect_to_file(path)
     try:
-        database.execute("PRAGMA secure_delete = ON")
         database.execute("PRAGMA temp_store = MEMORY")  # No text may reach a temporary file.
         _create_tables(database)
     except BaseException:

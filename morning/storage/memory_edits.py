@@ -17,7 +17,11 @@ def save_memory_edit(database: Database, edit: MemoryEdit) -> None:
 
 
 def delete_expired_memory_edits(database: Database, before: date, min_count: int) -> None:
-    """Delete edits last updated before `before`, except the `min_count` saved last and the refused ones."""
+    """Delete edits last updated before `before`, except the `min_count` saved last and the refused ones.
+
+    Those lose their `evidence`, which quotes prompts.
+    """
+    execute_statement(database, "UPDATE memory_edits SET evidence = '[]' WHERE updated_on < ?", before)
     statement = """DELETE FROM memory_edits WHERE updated_on < ? AND state NOT IN ('rejected', 'undone')
         AND key NOT IN (SELECT key FROM memory_edits ORDER BY rowid DESC LIMIT ?)"""
     execute_statement(database, statement, before, min_count)
