@@ -55,6 +55,7 @@ def store_items(database, *batches):
         ("remind me to rotate the staging database password", "remind me to rotate the production database password"),
         ("remind me to email the vendor", "remind me to email the vendor about the invoice"),
         ("remind me tomorrow to call the bank", "remind me on Friday to call the bank"),
+        ("remind me to pay €50", "remind me to pay $50"),
         ("remind me to enable the export flag", "remind me to disable the export flag"),
     ],
 )

@@ -18,7 +18,7 @@ def get_text_identity(fact: OpenItemFact) -> tuple[object, ...]:
         return fact.project.id, origin.test_run.failed_tests[0] if origin.test_run.failed_tests else fact.text
     # "Open a pull request" is another step on each branch.
     branch = origin.branch if origin and origin.branch not in SHARED_BRANCHES else ""
-    return fact.project.id, branch, fact.due_on, normalize_words(fact.text)
+    return fact.project.id, branch, fact.due_on, fact.text.casefold().rstrip(".!")
 
 
 def has_same_origin(fact: OpenItemFact, stored: OpenItemFact) -> bool:
