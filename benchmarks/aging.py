@@ -12,15 +12,14 @@ from msgspec.structs import replace
 
 from morning.core.config import MonitorConfig
 from morning.core.config_file import load_config
-from morning.core.fact_locations import UrlLocation
 from morning.core.facts import ClaudeCodeChange, Commit, SessionActivity, Story, Task
-from morning.core.models import SourceResult
+from morning.core.locations import UrlLocation
 from morning.core.project import Project
+from morning.core.source_records import SourceResult, ignore_progress
 from morning.core.text import compute_key
-from morning.pipeline.collection import ignore_progress
-from morning.pipeline.history_indexing import update_history
-from morning.pipeline.run_lifecycle import run_briefing
-from morning.pipeline.schedule import RunOptions
+from morning.history.indexing import update_history
+from morning.run.lifecycle import run_briefing
+from morning.run.schedule import RunOptions
 
 
 def generate_aged_state(user, day_count, daily_day_count=math.inf):
@@ -67,8 +66,8 @@ def generate_aged_state(user, day_count, daily_day_count=math.inf):
     monitor_config = MonitorConfig(changelog="http://127.0.0.1:9/changelog", releases="", pages=())
     with (
         patch.dict(os.environ, user.env),
-        patch("morning.pipeline.collection.run_tasks_in_worker", run_fake_tasks),
-        patch("morning.pipeline.orchestrator.publish_page"),
+        patch("morning.run.collection.run_tasks_in_worker", run_fake_tasks),
+        patch("morning.run.orchestrator.publish_page"),
     ):
         config = replace(load_config(), monitor=monitor_config)
         for days_ago in range(day_count, 1, -1):

@@ -26,9 +26,9 @@ from morning.memory.discovery import INDEX_NAME, ProjectMemory
 from morning.memory.guards import Proposal, check_file_edits
 from morning.memory.source import build_edits, list_prompt_entries
 from morning.memory.verification import VerificationReply, build_verification_batch, check_verdicts
-from morning.sources.sessions.dialogue import extract_typed_text
-from morning.sources.sessions.digest_parser import build_prompt
-from morning.sources.sessions.typed_prompts import TypedPrompt
+from morning.sessions.agents.dialogue import extract_typed_text
+from morning.sessions.agents.parser import build_prompt
+from morning.sessions.digests import TypedPrompt
 
 START_TIMESTAMP = datetime(2026, 11, 9, 9).astimezone().timestamp()
 PROMPT_INTERVAL_SECONDS = 60

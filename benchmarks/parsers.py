@@ -10,8 +10,8 @@ from support.builders import build_note
 from support.transcripts import parse_bytes
 
 from morning.core.dates import find_dates
-from morning.core.redaction import redact_secrets
-from morning.monitor import diff
+from morning.privacy.redaction import redact_secrets
+from morning.sources.monitor import diff
 from morning.sources.news import parser
 from morning.sources.notes.decisions import read_decision_log
 from morning.sources.notes.priorities_note import read_priorities_note

@@ -12,8 +12,8 @@ from pathlib import Path
 from morning.briefing.prompt_facts import PromptSelection
 from morning.briefing.synthesis import BriefingReply, validate_reply
 from morning.core import facts
-from morning.core.citations import Statement, validate_statement
 from morning.core.project import Project
+from morning.model.statements import Statement, validate_statement
 
 
 def build_selection(prompt_facts, today):

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from morning.core.citations import Statement, validate_statement, validate_text
+from morning.model.statements import Statement, validate_statement, validate_text
 
 TODAY = date(2027, 3, 9)
 FACTS = {

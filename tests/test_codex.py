@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from msgspec.json import decode, encode
 
 from morning.core.session_digest import ParserState, SessionDigest
-from morning.sources.sessions.codex.rollout import RolloutParser
+from morning.sessions.agents.codex import RolloutParser
 
 SESSION_ID = "01a2ecb6-4cac-7252-8686-70034efeb059"
 COLLIDING_ID = "01a2ecb6-4815-7f91-a9cd-b083df65098f"

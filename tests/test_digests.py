@@ -18,7 +18,7 @@ from support.transcripts import (
 )
 
 from morning.core.session_digest import SessionDigest
-from morning.sources.sessions.test_results import parse_test_command, parse_test_output
+from morning.sessions.agents.test_results import parse_test_command, parse_test_output
 
 QUESTION = build_tool_call("AskUserQuestion", questions=[{"question": "Redis or SQS?"}])
 PLAN = build_tool_call("ExitPlanMode", plan="# Plan: Add refunds\n\nSteps")

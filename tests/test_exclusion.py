@@ -9,11 +9,11 @@ from support.transcripts import build_answer, build_prompt, build_todos, build_t
 from morning.core.config import Config
 from morning.core.config_file import parse_config
 from morning.core.errors import UsageError
-from morning.core.exclusion import is_fact_excluded, is_path_excluded
 from morning.core.facts import SessionReport
 from morning.core.project import Project
-from morning.sources.sessions.main_checkouts import find_owner_of_removed_worktree
-from morning.sources.sessions.mentioned_paths import list_mentioned_paths
+from morning.privacy.exclusion import is_fact_excluded, is_path_excluded
+from morning.sessions.agents.parser import list_mentioned_paths
+from morning.sessions.projects import find_owner_of_removed_worktree
 
 MARKER = "zebracorn"
 

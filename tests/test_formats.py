@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support.parsing import UPGRADE_NOTICE_PATTERN, get_section
 
-from morning.storage.migrations import CURRENT_FORMAT
+from morning.state.migrations import CURRENT_FORMAT
 
 DUMP_DIRECTORY = Path(__file__).parent / "formats"
 TOMORROW = "2027-01-06T07:00"

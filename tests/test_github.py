@@ -10,9 +10,9 @@ from support.loops import FAILING_RUN, build_proposal, list_loops, script_analys
 from support.parsing import get_section
 from support.transcripts import build_answer
 
-from morning.sources.github.fact_builders import determine_status
-from morning.sources.github.query import SearchNode
-from morning.sources.github.repositories import parse_remote_url
+from morning.sources.forges.github.fact_builders import determine_status
+from morning.sources.forges.github.query import SearchNode
+from morning.sources.forges.repositories import parse_remote_url
 
 TUESDAY, WEDNESDAY, THURSDAY = (f"2027-01-0{day}T07:00" for day in (5, 6, 7))
 PULL_URL = "https://github.com/acme/api/pull/7"

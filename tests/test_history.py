@@ -9,8 +9,8 @@ import pytest
 from support.transcripts import build_answer, build_prompt, build_shell_command, build_tool_call
 from support.user import SECRET
 
-from morning.core.history import compute_session_key
-from morning.pipeline.history_indexing import MAX_BACKLOG_BYTES
+from morning.history.indexing import MAX_BACKLOG_BYTES
+from morning.state.tombstones import compute_session_key
 
 MARKER = "zanzibarquokka"
 LATER = "2027-01-06T07:00"

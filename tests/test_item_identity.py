@@ -8,14 +8,14 @@ import pytest
 from support.builders import build_open_item_fact
 from support.parsing import get_section
 
-from morning.core.models import SourceResult
 from morning.core.project import Project
+from morning.core.source_records import SourceResult
 from morning.items.merging import merge_occurrences
 from morning.items.overrides import set_item_state
+from morning.items.tables import get_occurrences, get_overrides
 from morning.items.tracking import track_open_items
-from morning.storage.connections import connect_to_memory
-from morning.storage.migrations import migrate_database
-from morning.storage.open_items import get_occurrences, get_overrides
+from morning.state.connection import connect_to_memory
+from morning.state.migrations import migrate_database
 
 TODAY = date(2027, 1, 5)
 

@@ -31,8 +31,8 @@ from morning.memory.edits import apply_verified_edits, list_edits, screen_propos
 from morning.memory.guards import Proposal
 from morning.memory.lines import split_lines
 from morning.memory.source import build_edits
-from morning.sources.sessions.typed_prompts import TypedPrompt
-from morning.storage.database import open_database
+from morning.sessions.digests import TypedPrompt
+from morning.state.database import open_database
 
 
 def test_safe_edit_is_applied_preserving_other_bytes_and_can_be_undone(user, memory_index, model):

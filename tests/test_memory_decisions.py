@@ -5,7 +5,7 @@ from datetime import date, datetime
 import pytest
 from support.memory import FIRST_SESSION, NEW_LINE, OLD_LINE, SECOND_SESSION
 
-from morning.core.models import MemoryEdit
+from morning.core.source_records import MemoryEdit
 from morning.memory.discovery import ProjectMemory
 from morning.memory.edits import was_edit_written
 from morning.memory.guards import Proposal
@@ -15,7 +15,7 @@ from morning.memory.rules import is_preference_file
 from morning.memory.source import build_edits
 from morning.memory.staleness import find_stale_entries
 from morning.memory.statements import extract_statements
-from morning.sources.sessions.typed_prompts import TypedPrompt
+from morning.sessions.digests import TypedPrompt
 
 TIMESTAMP = datetime(2026, 11, 9, 12).astimezone().timestamp()
 UNSUPPORTED = "your prompts and commits do not state it"

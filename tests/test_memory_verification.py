@@ -22,7 +22,7 @@ from support.processes import wait_until
 from support.user import SECRET
 
 from morning.core.config import Config
-from morning.core.models import MemoryEdit
+from morning.core.source_records import MemoryEdit
 from morning.memory.verification import MAX_REQUEST_BYTES, build_verification_batch
 
 UNSUPPORTED = "a second model did not confirm that you stated it"

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from morning.sources.git.merged_branches import BranchQuery, find_merged_branches
+from morning.core.project import BranchQuery
+from morning.sources.git.merged_branches import find_merged_branches
 
 START = 1_700_000_000
 HOUR = 3600

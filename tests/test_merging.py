@@ -9,7 +9,7 @@ from morning.core.facts import Priority, UncommittedChanges
 from morning.core.project import Project
 from morning.items.merging import merge_occurrences, select_unchecked
 from morning.items.overrides import is_done, is_snoozed
-from morning.storage.open_items import ItemOccurrence, ItemOverride
+from morning.items.tables import ItemOccurrence, ItemOverride
 
 TODAY = date(2027, 1, 5)
 

@@ -9,7 +9,7 @@ from support.messages_api import Reply
 from support.model import build_raw_reply
 from support.parsing import get_section
 
-from morning.core.citations import Statement, validate_statement
+from morning.model.statements import Statement, validate_statement
 
 
 def build_cited_statement(data, fact_substring, text):

@@ -4,7 +4,7 @@ import pytest
 from support.messages_api import Reply
 from support.parsing import get_section, get_texts
 
-from morning.monitor.diff import diff_page_lines
+from morning.sources.monitor.diff import diff_page_lines
 
 BASELINE_CHANGELOG = "## 2.1.1\n\n- Added the first thing\n- Bug fixes and reliability improvements\n"
 FLAGS_PAGE = "# Flags\n\nSome words.\n\n| Flag | Does |\n|:--|--|\n| `--a` | One thing |\n| `--b` | Another |\n"

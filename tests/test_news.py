@@ -15,10 +15,10 @@ from support.socks import serve_socks_proxy
 from support.user import SECRET
 from support.web import WebServer, build_feed_item, build_rss
 
-from morning.briefing.news_ranking import is_same_title
 from morning.core.urls import canonicalize_url
 from morning.sources.news.entries import convert_html_to_text
 from morning.sources.news.parser import drop_old_entries, parse_feed
+from morning.sources.news.ranking import is_same_title
 from morning.system.http import CacheValidators, fetch_urls
 
 NEXT_DAY = "2027-01-06T07:00"

@@ -9,12 +9,12 @@ from support.browser import find_chromium, launch_browser
 from support.calendars import write_calendar
 from support.user import User
 
-from morning.briefing.document import Document, Item, Link, LocationSpan, Section
-from morning.briefing.figures import Timeline, TimeSlot, build_activity_chart
-from morning.briefing.page.rendering import render_page
-from morning.briefing.page.timeline_layout import compute_timeline_layout
-from morning.core.fact_locations import FileLocation, UrlLocation
+from morning.briefing.render.document import Document, Item, Link, LocationSpan, Section
+from morning.briefing.render.figures import Timeline, TimeSlot, build_activity_chart
+from morning.briefing.render.html import render_page
+from morning.briefing.render.timeline_layout import compute_timeline_layout
 from morning.core.facts import Commit
+from morning.core.locations import FileLocation, UrlLocation
 from morning.core.project import Project
 
 TODAY = date(2027, 1, 5)

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from support.builders import build_note
 from support.user import SECRET
 
-from morning.core.citations import validate_text
-from morning.core.redaction import redact_secrets
 from morning.core.relative_dates import find_due_date
+from morning.model.statements import validate_text
+from morning.privacy.redaction import redact_secrets
+from morning.sessions.agents.test_results import parse_test_command, parse_test_output
 from morning.sources.notes.priorities_note import read_priorities_note
 from morning.sources.notes.todo_txt import read_todo_txt
-from morning.sources.sessions.test_results import parse_test_command, parse_test_output
 
 TODAY = date(2027, 1, 5)
 DAYS = st.dates(TODAY, date(2099, 12, 31))

@@ -13,13 +13,13 @@ from support.builders import build_note
 from support.transcripts import parse_bytes
 from support.user import SECRET
 
-from morning.briefing.markdown import escape_markdown, format_code_span, format_link
+from morning.briefing.render.markdown import escape_markdown, format_code_span, format_link
 from morning.core.dates import find_dates
 from morning.core.errors import MorningError
-from morning.core.redaction import redact_secrets
-from morning.core.text import sanitize_prose
-from morning.core.window import compute_next_window
-from morning.monitor import diff
+from morning.core.time import compute_next_window
+from morning.privacy.redaction import redact_secrets
+from morning.privacy.sanitization import sanitize_prose
+from morning.sources.monitor import diff
 from morning.sources.notes.dated_tasks import read_dated_tasks
 from morning.sources.notes.decisions import read_decision_log
 from morning.sources.notes.priorities_note import read_priorities_note

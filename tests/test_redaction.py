@@ -12,10 +12,10 @@ from support.parsing import get_section
 from support.secret_corpus import generate_innocent_texts, generate_secret_cases, generate_value, is_leaked
 from support.web import build_feed_item, build_rss
 
-from morning.core.redaction import REDACTED, redact_secrets
+from morning.briefing.files import compute_fingerprint
 from morning.core.text import compute_key
-from morning.core.urls import format_url_label, redact_url_tokens
-from morning.storage.signatures import compute_fingerprint
+from morning.privacy.redaction import REDACTED, redact_secrets
+from morning.privacy.url_tokens import format_url_label, redact_url_tokens
 
 SEEDS = range(10)
 MAX_ERROR_RATE = 0.005  # A random value sometimes looks like words.

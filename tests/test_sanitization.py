@@ -5,8 +5,9 @@ from msgspec import Struct
 from support.user import SECRET
 
 from morning.core.facts import Title
-from morning.core.record_sanitization import Identifier, sanitize_record
-from morning.core.redaction import REDACTED
+from morning.core.text import Identifier
+from morning.privacy.redaction import REDACTED
+from morning.privacy.sanitization import sanitize_record
 
 
 class ChildRecord(Struct, frozen=True):

@@ -5,11 +5,11 @@ from datetime import date, datetime
 
 import pytest
 
+from morning.briefing.tables import BriefingRecord
 from morning.core.config import Config
-from morning.core.models import ModelCallRecord
-from morning.pipeline.schedule import RunOptions, count_model_attempts, decide_run, get_completed_purposes
-from morning.storage.briefings import BriefingRecord
-from morning.storage.runs import RunRecord
+from morning.core.source_records import ModelCallRecord
+from morning.run.schedule import RunOptions, count_model_attempts, decide_run, get_completed_purposes
+from morning.run.tables import RunRecord
 
 TODAY = "2027-01-05"  # A Tuesday.
 EVERY_DAY = Config().days

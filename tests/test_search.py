@@ -13,12 +13,11 @@ from support.messages_api import MessagesAPI, Reply
 from support.transcripts import build_answer
 from support.user import NOW
 
+from morning.commands.resume import build_initial_prompt
 from morning.core.config import Config
-from morning.core.history import HistoryEntry
-from morning.core.search_query import parse_queries
-from morning.pipeline.history_search import search_history
-from morning.pipeline.resumption import build_initial_prompt
-from morning.storage.history_search import MAX_MATCH_COUNT, SearchFilter
+from morning.history.queries import MAX_MATCH_COUNT, SearchFilter, parse_queries
+from morning.history.records import HistoryEntry
+from morning.history.search import search_history
 
 
 def list_search_hits(user, *arguments):

@@ -7,16 +7,16 @@ import pytest
 from msgspec.structs import replace
 from support.transcripts import build_answer, build_shell_command, parse_records
 
-from morning.core.fact_locations import SessionLocation
 from morning.core.facts import Commit, SessionOrigin
+from morning.core.locations import SessionLocation
 from morning.core.project import Project
-from morning.core.window import get_day_start
+from morning.core.time import get_day_start
 from morning.items.overrides import set_item_state
-from morning.items.sessions.item_builder import build_session_item
-from morning.items.sessions.lifecycle import SessionItemStore
-from morning.items.sessions.rules import RuleContext, apply_rules
-from morning.storage.connections import connect_to_memory
-from morning.storage.migrations import migrate_database
+from morning.sessions.item_builder import build_session_item
+from morning.sessions.item_store import SessionItemStore
+from morning.sessions.rules import RuleContext, apply_rules
+from morning.state.connection import connect_to_memory
+from morning.state.migrations import migrate_database
 
 TUESDAY = date(2027, 1, 5)
 

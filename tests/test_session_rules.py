@@ -17,11 +17,11 @@ from support.transcripts import (
 )
 
 from morning.core.relative_dates import find_due_date
-from morning.items.sessions.closures import find_closure_reason
-from morning.items.sessions.excerpt import MAX_EXCERPT_BYTES, format_excerpt, select_excerpt
-from morning.items.sessions.rules import RuleContext, apply_rules
-from morning.sources.sessions.promises import find_promises
-from morning.system.claude import encode_prompt_data
+from morning.model.call import encode_prompt_data
+from morning.sessions.analysis.excerpt import MAX_EXCERPT_BYTES, format_excerpt, select_excerpt
+from morning.sessions.closures import find_closure_reason
+from morning.sessions.promises import find_promises
+from morning.sessions.rules import RuleContext, apply_rules
 
 TUESDAY = date(2026, 11, 10)
 EARLY_STOP = build_shell_command("pytest -x", "FAILED tests/test_db.py::test_lock\n1 failed", is_error=True)

@@ -9,7 +9,7 @@ from support.parsing import get_section
 PROJECT_ROOT = Path(__file__).parents[1]
 UNKNOWN_KIND_SOURCE = """
 from morning.core.facts import BaseFact
-from morning.core.models import SourceResult
+from morning.core.source_records import SourceResult
 
 class Forecast(BaseFact, frozen=True, kw_only=True, tag="forecast"):
     pass

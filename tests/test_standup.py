@@ -10,9 +10,9 @@ from datetime import date, datetime
 import pytest
 from support.transcripts import build_answer, build_shell_command, build_tool_call
 
-from morning.briefing.standup.period import find_last_working_day
+from morning.briefing.standup.assembly import find_last_working_day
 from morning.core.facts import Commit
-from morning.core.local_paths import remove_local_paths
+from morning.privacy.local_paths import remove_local_paths
 
 MONDAY_RUN, MONDAY, TUESDAY_RUN = "2027-01-11T07:00", "2027-01-11T09:45", "2027-01-12T07:00"
 FAILING_RUN = build_shell_command("pytest", "FAILED tests/test_fx.py::test_yen - assert\n1 failed", is_error=True)
@@ -135,10 +135,10 @@ def test_summary_is_shown_except_with_safe_titles(user, model):
     assert "Streamed the invoice rows" in text
     assert "evil.example" in text
     script = f"""
-from morning.briefing.plain_text import render_plain_text
+from morning.briefing.standup.assembly import render_plain_text
 from morning.cli.options import get_current_time
 from morning.core.config_file import load_config
-from morning.pipeline.standup import build_standup
+from morning.commands.standup import build_standup
 print(render_plain_text(build_standup(load_config(), get_current_time({MONDAY!r}), use_safe_titles=True).document))
 """
     safe_text = subprocess.check_output([sys.executable, "-c", script], env=user.env, encoding="utf-8")

@@ -10,8 +10,8 @@ import pytest
 from support.terminal import Terminal, run_in_terminal
 from support.user import MORNING_COMMAND, NOW
 
-from morning.briefing.document import Code, Document, Item, Link, Section
-from morning.briefing.stored_document import decode_document, encode_document
+from morning.briefing.render.document import Code, Document, Item, Link, Section
+from morning.briefing.render.stored_document import decode_document, encode_document
 
 LONG_NAME = "service-with-a-very-long-directory-name-that-exceeds-the-width-of-the-terminal"
 

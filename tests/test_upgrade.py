@@ -33,7 +33,7 @@ from support.transcripts import build_todos
 from support.user import NOW, User
 from support.web import WebServer, build_feed_item, build_rss
 
-from morning.storage.migrations import CURRENT_FORMAT
+from morning.state.migrations import CURRENT_FORMAT
 
 AFTERNOON = "2027-01-05T14:00"
 TOMORROW = "2027-01-06T07:00"

@@ -11,8 +11,8 @@ from msgspec import structs
 from support.user import NOW
 
 from morning.core.config import Config, NotesConfig
-from morning.core.models import SourceRequest
-from morning.core.window import compute_next_window
+from morning.core.source_records import SourceRequest
+from morning.core.time import compute_next_window
 from morning.sources.notes.daily_notes import find_daily_note_date
 from morning.sources.notes.parse_context import Note
 from morning.sources.notes.source import collect_notes

@@ -8,10 +8,10 @@ from datetime import date
 import pytest
 from support.transcripts import build_interruption
 
-from morning.storage.briefings import BriefingRecord, save_briefing
-from morning.storage.connections import connect_to_memory
-from morning.storage.migrations import migrate_database
-from morning.storage.retention import get_retention_date
+from morning.briefing.tables import BriefingRecord, save_briefing
+from morning.state.clock import get_retention_date
+from morning.state.connection import connect_to_memory
+from morning.state.migrations import migrate_database
 
 MONDAY, TUESDAY, WEDNESDAY = "2027-01-04T07:00", "2027-01-05T07:00", "2027-01-06T07:00"
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import Code, Document, Section, Spans, build_spans, truncate_to_budget
-from morning.briefing.figures import build_activity_chart, build_timeline
 from morning.briefing.focus import Action, select_focus
-from morning.briefing.markdown import render_markdown
+from morning.briefing.render.document import Code, Document, Section, Spans, build_spans, truncate_to_budget
+from morning.briefing.render.figures import build_activity_chart, build_timeline
+from morning.briefing.render.markdown import render_markdown
 from morning.briefing.sections import open_items
 from morning.briefing.sections.activity import build_activity_section
 from morning.briefing.sections.calendar import build_calendar_section
@@ -19,9 +19,9 @@ from morning.briefing.sections.news import build_news_section
 from morning.briefing.sections.problems import build_problems_section, list_problems
 from morning.briefing.sections.weekly_review import build_review_section
 from morning.briefing.synthesis import Synthesis
-from morning.core.date_formatting import format_date
+from morning.core.errors import Problem
 from morning.core.facts import Event, Signal, Story
-from morning.core.problems import Problem
+from morning.core.time import format_date
 from morning.items.pull_requests import find_github_fact
 
 _MAX_WORDS = 500

@@ -1,5 +1,6 @@
-"""Everything that today's briefing could say."""
+"""Everything that today's briefing could say, and the part of it that Claude may read."""
 
+import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -8,14 +9,15 @@ from msgspec.structs import replace
 
 from morning.briefing.mode import BriefingMode
 from morning.core.config import Config
+from morning.core.errors import Problem
 from morning.core.facts import ClaudeCodeChange, Fact, Snapshot, Story, WorkEvent
-from morning.core.models import MemoryEdit, ModelCallRecord
-from morning.core.problems import Problem
 from morning.core.project import Project
-from morning.items.commitment_outcomes import CommitmentOutcomes
+from morning.core.source_records import MemoryEdit, ModelCallRecord
 from morning.items.merging import OpenItem
-from morning.items.overrides import is_done_or_snoozed
-from morning.storage.open_items import ItemOverride
+from morning.items.outcomes import CommitmentOutcomes
+from morning.items.overrides import get_completion_quote, is_done_or_snoozed
+from morning.items.tables import ItemOverride
+from morning.privacy.readable_fields import reduce_fact
 
 _REPEAT_INTERVAL_DAYS = 7
 
@@ -65,3 +67,35 @@ class BriefingContext:
 
     def was_shown_this_week(self, notice_key: str) -> bool:
         return (self.today - self.shown_dates.get(notice_key, date.min)).days < _REPEAT_INTERVAL_DAYS
+
+
+def reduce_item(item: OpenItem) -> OpenItem:
+    """Return `item` with its facts reduced, and without the quote that settled it."""
+    fact = reduce_fact(item.fact)
+    rejected_quote = "" if item.looks_done else get_completion_quote(fact)
+    return dataclasses.replace(
+        item,
+        fact=fact,
+        override=item.override and replace(item.override, reason=rejected_quote),
+        completion_evidence=item.completion_evidence and reduce_fact(item.completion_evidence),
+    )
+
+
+def reduce_context(context: BriefingContext) -> BriefingContext:
+    """Return a new context, so that a field that is not named here stays empty."""
+    outcomes = context.commitments
+    return BriefingContext(
+        context.config,
+        context.now,
+        context.mode,
+        context.source_names,
+        context.shown_dates,
+        work_events=list(map(reduce_fact, context.work_events)),
+        period_label=context.period_label,
+        open_items=list(map(reduce_item, context.open_items)),
+        overrides=context.overrides,
+        commitments=CommitmentOutcomes(
+            **{name: list(map(reduce_fact, facts)) for name, facts in vars(outcomes).items()}
+        ),
+        snapshots=list(map(reduce_fact, context.snapshots)),
+    )

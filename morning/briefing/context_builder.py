@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from morning.briefing.context import BriefingContext
 from morning.briefing.mode import BriefingMode, infer_working_weekdays
+from morning.briefing.tables import get_briefings_before
 from morning.core.config import Config
-from morning.core.date_formatting import format_date
+from morning.core.errors import Problem, ProblemCode
 from morning.core.facts import (
     SESSION_ITEMS_SOURCE,
     ClaudeCodeChange,
@@ -21,24 +22,22 @@ from morning.core.facts import (
     list_active_days,
     list_working_days,
 )
-from morning.core.models import SourceResult
-from morning.core.problems import Problem, ProblemCode
 from morning.core.project import label_projects
-from morning.core.window import SECONDS_PER_DAY, compute_next_window, get_day_start, get_local_date
+from morning.core.source_records import SourceResult
+from morning.core.time import SECONDS_PER_DAY, compute_next_window, format_date, get_day_start, get_local_date
 from morning.items import progress
-from morning.items.commitment_outcomes import classify_commitments
 from morning.items.merging import merge_occurrences
+from morning.items.outcomes import classify_commitments
 from morning.items.pull_requests import join_pull_requests
+from morning.items.tables import ItemOccurrence, get_occurrences, get_overrides, get_shown_item_keys
 from morning.items.work_patterns import WorkHistory, detect_signals
-from morning.storage import events
-from morning.storage.briefings import get_briefings_before
-from morning.storage.notices import get_shown_dates
-from morning.storage.open_items import ItemOccurrence, get_occurrences, get_overrides, get_shown_item_keys
-from morning.storage.rows import Database
-from morning.storage.session_progress import SessionProgress, get_session_progress
-from morning.storage.source_states import get_cursor
-lazy from morning.briefing.news_ranking import select_story_candidates
+from morning.sessions.tables import SessionProgress, get_session_progress
+from morning.state import events
+from morning.state.connection import Database
+from morning.state.notices import get_shown_dates
+from morning.state.source_states import get_cursor
 lazy from morning.memory.edits import list_edits
+lazy from morning.sources.news.ranking import select_story_candidates
 
 _HISTORY_SECONDS = 21 * SECONDS_PER_DAY
 _WEEK_SECONDS = 7 * SECONDS_PER_DAY

@@ -7,7 +7,6 @@ from datetime import date
 from morning.briefing import ranking
 from morning.briefing.context import BriefingContext
 from morning.briefing.projects import list_changes_in_progress
-from morning.core.date_formatting import format_date, format_due_date
 from morning.core.facts import (
     Decision,
     Fact,
@@ -21,6 +20,7 @@ from morning.core.facts import (
     WorkEvent,
 )
 from morning.core.text import capitalize_first, extract_keywords, format_count, terminate_sentence, truncate_text
+from morning.core.time import format_date, format_due_date
 from morning.items.merging import OpenItem
 
 _MAX_FOCUS_ITEMS = 3

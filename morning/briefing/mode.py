@@ -6,11 +6,11 @@ from datetime import date, datetime, timedelta
 from itertools import pairwise
 from typing import Literal
 
+from morning.briefing.tables import get_briefing, get_briefings_before
 from morning.core.facts import ActivityEvent
-from morning.core.window import get_day_start, get_local_date
-from morning.storage.briefings import get_briefing, get_briefings_before
-from morning.storage.events import get_active_days, get_last_event_time
-from morning.storage.rows import Database
+from morning.core.time import get_day_start, get_local_date
+from morning.state.connection import Database
+from morning.state.events import get_active_days, get_last_event_time
 
 MAX_GAP_DAYS = 3  # Between two active days. Friday to Monday is 3, and a gap this short is never an absence.
 _MIN_MISSED_WORKING_DAYS = 3

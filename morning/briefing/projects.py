@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from morning.briefing.context import BriefingContext
 from morning.core.facts import SessionActivity, UncommittedChanges, WorkEvent
 from morning.core.project import ProjectId
-from morning.core.window import SECONDS_PER_DAY
+from morning.core.time import SECONDS_PER_DAY
 
 _RECENT_CHANGE_SECONDS = 3 * SECONDS_PER_DAY
 _SESSION_BASE_EFFORT = 3  # In commits. Each prompt and edited file adds one.

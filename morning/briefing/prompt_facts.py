@@ -9,17 +9,17 @@ from typing import assert_never
 
 from morning.briefing.context import BriefingContext
 from morning.briefing.focus import format_timing
-from morning.briefing.output_ranking import rank_output_lines
 from morning.briefing.projects import ProjectFact, group_work_by_project
 from morning.briefing.ranking import rank_active_items
 from morning.briefing.sections.calendar import format_meeting_time, list_remaining_meetings
+from morning.briefing.sections.commands import rank_output_lines
 from morning.core import facts
-from morning.core.citations import PromptFact
-from morning.core.date_formatting import format_date
 from morning.core.facts import Fact
-from morning.core.text import format_count, sanitize_prose, truncate_text
-from morning.core.window import get_local_date
-from morning.system.claude import encode_prompt_data, measure_prompt_bytes
+from morning.core.text import format_count, truncate_text
+from morning.core.time import format_date, get_local_date
+from morning.model.call import encode_prompt_data, measure_prompt_bytes
+from morning.model.statements import PromptFact
+from morning.privacy.sanitization import sanitize_prose
 
 MAX_PROMPT_BYTES = 24_000
 _ENVELOPE_BYTES = 300

@@ -8,12 +8,12 @@ from msgspec import Meta, Struct
 from morning.briefing.context import BriefingContext
 from morning.briefing.focus import Action
 from morning.briefing.prompt_facts import PromptSelection, format_interests
-from morning.core.citations import Statement, get_evidence_text, validate_statement, validate_text
 from morning.core.facts import CalendarFact, Signal, Story, UserProfile
-from morning.core.models import ModelCallRecord
-from morning.core.text import sanitize_prose, split_sentences, terminate_sentence
-from morning.system import claude
-from morning.system.model_client import request_reply
+from morning.core.source_records import ModelCallRecord
+from morning.core.text import split_sentences, terminate_sentence
+from morning.model.call import ModelRequest, build_reply_schema, encode_prompt_data, request_reply
+from morning.model.statements import Statement, get_evidence_text, validate_statement, validate_text
+from morning.privacy.sanitization import sanitize_prose
 
 # A longer statement is dropped whole, because truncating a sentence could reverse its meaning.
 _MAX_STATEMENT_WORDS = 60
@@ -47,7 +47,7 @@ class Synthesis:
     reply: BriefingReply | None = None  # Before validation. None if the call failed or was not made.
 
 
-def build_model_request(context: BriefingContext, selection: PromptSelection) -> claude.ModelRequest:
+def build_model_request(context: BriefingContext, selection: PromptSelection) -> ModelRequest:
     data = {
         "today": f"{context.today:%A %Y-%m-%d}",
         "period": context.period_label or "Since the last briefing.",
@@ -57,8 +57,8 @@ def build_model_request(context: BriefingContext, selection: PromptSelection) ->
         "facts_left_out": selection.omitted_count,
     }
     claude_config, purpose = context.config.claude, "weekly" if context.mode.review_start else "daily"
-    schema = claude.build_reply_schema(BriefingReply)
-    return claude.ModelRequest(claude_config, claude_config.model, purpose, claude.encode_prompt_data(data), schema)
+    schema = build_reply_schema(BriefingReply)
+    return ModelRequest(claude_config, claude_config.model, purpose, encode_prompt_data(data), schema)
 
 
 async def synthesize_briefing(context: BriefingContext, selection: PromptSelection) -> Synthesis:

@@ -7,19 +7,7 @@ lazy import traceback
 import typer
 
 from morning import __version__
-from morning.cli import (
-    briefing,
-    completion,
-    feeds,
-    forget,
-    hook_and_skill_commands,
-    items,
-    memory,
-    page,
-    search,
-    setup,
-    standup,
-)
+from morning.cli import briefing, claude_code, completion, feeds, history, items, memory, setup, standup
 from morning.cli.audience import add_sandbox_hint
 from morning.cli.output import configure_streams, format_error, print_status
 from morning.core.errors import MorningError
@@ -32,19 +20,7 @@ app = typer.Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (
-    briefing,
-    page,
-    items,
-    search,
-    standup,
-    forget,
-    setup,
-    hook_and_skill_commands,
-    memory,
-    feeds,
-    completion,
-):
+for module in (briefing, items, history, standup, setup, claude_code, memory, feeds, completion):
     app.add_typer(module.app)
 
 

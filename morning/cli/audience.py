@@ -12,11 +12,11 @@ from morning.core.config_file import load_config
 from morning.core.errors import MorningError
 from morning.core.paths import abbreviate_home, get_state_path
 from morning.core.text import format_count
-lazy from morning.briefing.readable_context import reduce_item
+lazy from morning.briefing.context import reduce_item
+lazy from morning.core.errors import Problem
 lazy from morning.core.facts import Fact
-lazy from morning.core.problems import Problem
-lazy from morning.core.readable_fields import reduce_fact
 lazy from morning.items.merging import OpenItem
+lazy from morning.privacy.readable_fields import reduce_fact
 
 _DENIED_ERRNOS = (errno.EROFS, errno.EPERM, errno.EACCES)
 _DENIED_SQLITE_ERRORS = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")

@@ -1,4 +1,4 @@
-"""`run`, `show`, `facts` and `prompt`."""
+"""`run`, `show`, `open`, `facts` and `prompt`."""
 
 import os
 import sys
@@ -6,35 +6,34 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 lazy import traceback
+lazy import webbrowser
 
 import msgspec
 import typer
 
 from morning.cli import output
-from morning.cli.options import JsonOption, NowOption, get_current_time, parse_source_names
+from morning.cli.options import JsonOption, NowOption, get_current_time, parse_day, parse_source_names
 from morning.core.config import Config
 from morning.core.config_file import load_config
 from morning.core.errors import MorningError, UsageError, wrap_error
 from morning.core.paths import abbreviate_home, get_state_path
+lazy from morning.briefing.files import find_page, remove_signature
 lazy from morning.briefing.prompt_facts import select_prompt_facts
+lazy from morning.briefing.saved import find_briefing_to_show, load_saved_briefing
 lazy from morning.briefing.synthesis import build_model_request
 lazy from morning.cli.terminal_document import display_document
 lazy from morning.cli.terminal_markdown import display_markdown
 lazy from morning.core.dates import find_dates
-lazy from morning.core.day_arguments import resolve_day
-lazy from morning.core.fact_locations import format_location
 lazy from morning.core.facts import BaseEvent, BaseOpenItem, Fact, Meeting
+lazy from morning.core.locations import format_location
+lazy from morning.core.relative_dates import resolve_day
+lazy from morning.history.indexing import update_history
 lazy from morning.install.doctor import answer_probe
-lazy from morning.pipeline.backdated_run import is_backdated, run_backdated_briefing
-lazy from morning.pipeline.dry_run import build_dry_run_analysis_request, build_dry_run_context
-lazy from morning.pipeline.history_indexing import update_history
-lazy from morning.pipeline.run_lifecycle import RunOutcome, run_briefing
-lazy from morning.pipeline.saved_briefing import load_saved_briefing
-lazy from morning.pipeline.schedule import RunOptions
-lazy from morning.pipeline.shared_workspace import find_briefing_to_show
-lazy from morning.pipeline.user_notices import report_run_failure
+lazy from morning.run.delivery import report_run_failure
+lazy from morning.run.dry_run import build_dry_run_analysis_request, build_dry_run_context
+lazy from morning.run.lifecycle import RunOutcome, is_backdated, run_backdated_briefing, run_briefing
+lazy from morning.run.schedule import RunOptions
 lazy from morning.sources.registry import SOURCE_NAMES
-lazy from morning.storage.signatures import remove_signature
 lazy from morning.system.files import read_text
 lazy from morning.system.log import write_log
 
@@ -241,3 +240,19 @@ def print_prompt(
     print("--- system prompt ---", request.system_prompt, sep="\n")
     print("--- reply schema ---", msgspec.json.encode(request.schema).decode(), sep="\n")
     print("\n--- message ---", request.message, sep="\n")
+
+
+@app.command("open")
+def open_page(day_text: Annotated[str | None, typer.Argument(metavar="[DAY]", show_default=False)] = None) -> None:
+    """Open the latest briefing, or an earlier one, in the browser.
+
+    DAY is a date, a weekday or yesterday.
+    """
+    day = parse_day(day_text, get_current_time().date(), direction="past") if day_text else None
+    path = find_page(find_briefing_to_show(load_config(), day))
+    if not path.is_file():
+        raise MorningError(f"There is no briefing {f'for {day}' if day else 'yet'}.", "`morning run` writes today's.")
+    if not webbrowser.open(path.as_uri()):
+        raise MorningError(f"No browser could open {abbreviate_home(path)}.", "Set BROWSER, or use `morning show`.")
+    suffix = "" if path.suffix == ".html" else ", because that briefing has no page"
+    output.print_status(f"Opened {abbreviate_home(path)}{suffix}.")

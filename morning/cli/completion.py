@@ -12,8 +12,8 @@ from morning.cli.options import get_current_time
 from morning.core.config import WEEKDAY_NAMES
 from morning.core.config_file import load_config
 from morning.core.errors import MorningError
-from morning.core.text import sanitize_prose
-lazy from morning.pipeline.item_completion import list_stored_loops
+from morning.privacy.sanitization import sanitize_prose
+lazy from morning.commands.loops import list_stored_loops
 
 app = typer.Typer(rich_markup_mode=None)
 

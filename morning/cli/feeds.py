@@ -6,17 +6,17 @@ from typing import Annotated
 import typer
 
 from morning.cli.output import print_line, print_status, print_table
-lazy from morning.core.config_file import load_config
-lazy from morning.core.paths import abbreviate_home
-lazy from morning.core.text import format_count
-lazy from morning.core.urls import format_url_label, list_feed_urls, redact_url_tokens
-lazy from morning.pipeline.feed_discovery import discover_feed
-lazy from morning.pipeline.subscriptions import (
+lazy from morning.commands.feeds import (
     edit_news_list,
     erase_removed_feed_tokens,
     find_news_config_value,
     get_feed_states,
 )
+lazy from morning.core.config_file import load_config
+lazy from morning.core.paths import abbreviate_home
+lazy from morning.core.text import format_count
+lazy from morning.privacy.url_tokens import format_url_label, list_feed_urls, redact_url_tokens
+lazy from morning.sources.news.discovery import discover_feed
 lazy from morning.sources.news.feed_state import FeedState
 lazy from morning.sources.news.opml import read_opml
 

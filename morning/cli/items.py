@@ -16,16 +16,16 @@ from morning.core.paths import abbreviate_home
 from morning.items.overrides import get_completion_quote
 lazy from morning.briefing.context import BriefingContext
 lazy from morning.cli.terminal_loops import LoopEntry, display_loops
-lazy from morning.core.date_formatting import format_date, format_due_date
-lazy from morning.core.fact_locations import format_location
+lazy from morning.commands.add import add_reminder
+lazy from morning.commands.item_states import change_item_states
+lazy from morning.commands.loops import build_current_context
+lazy from morning.commands.resume import find_resume_target
 lazy from morning.core.facts import BaseOpenItem
+lazy from morning.core.locations import format_location
+lazy from morning.core.time import format_date, format_due_date
 lazy from morning.items.merging import OpenItem
 lazy from morning.items.pull_requests import find_github_fact, get_item_url, is_pull_request_link
-lazy from morning.pipeline.item_commands import change_item_states
-lazy from morning.pipeline.item_listing import build_current_context
-lazy from morning.pipeline.reminders import add_reminder
-lazy from morning.pipeline.resumption import find_resume_target
-lazy from morning.system.claude_cli import resume_session
+lazy from morning.model.executable import resume_session
 
 app = typer.Typer(rich_markup_mode=None)
 

@@ -8,9 +8,9 @@ from morning.cli.options import get_current_time
 from morning.cli.output import print_line
 from morning.core.paths import abbreviate_home
 lazy from morning.core.config_file import load_config
-lazy from morning.core.models import MemoryEdit
+lazy from morning.core.source_records import MemoryEdit
 lazy from morning.memory.edits import REVIEW_PERIOD, accept_edit, list_edits, reject_edit, undo_edit
-lazy from morning.storage.database import open_database
+lazy from morning.state.database import open_database
 
 app = typer.Typer(name="memory", help="Review or undo edits to Claude Code's memory.", rich_markup_mode=None)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from morning.core.errors import UsageError
-lazy from morning.core.day_arguments import Direction, resolve_day
+lazy from morning.core.relative_dates import Direction, resolve_day
 lazy from morning.sources.registry import SOURCE_NAMES
 
 NowOption = Annotated[

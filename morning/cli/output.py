@@ -18,10 +18,11 @@ lazy from rich.table import Column, Table
 
 from morning.cli.audience import is_claude_reading
 from morning.core.errors import MorningError, wrap_error
-from morning.core.text import remove_control_characters, sanitize_line
-lazy from morning.pipeline.collection import ProgressCallback
+from morning.core.text import remove_control_characters
+from morning.privacy.sanitization import sanitize_line
+lazy from morning.core.source_records import ProgressCallback
+lazy from morning.system.desktop import run_pager
 lazy from morning.system.log import format_log_path, write_log
-lazy from morning.system.pager import run_pager
 
 _MAX_TERMINAL_TABLE_ROWS = 500
 _MAX_UNWRAPPED_WIDTH = 16

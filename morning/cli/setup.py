@@ -10,15 +10,15 @@ from morning.cli.options import get_current_time
 from morning.cli.output import print_labelled, print_line, print_status, print_table
 from morning.core.paths import abbreviate_home
 lazy from morning.core.config_file import load_config
-lazy from morning.core.models import ModelCallRecord
+lazy from morning.core.source_records import ModelCallRecord
 lazy from morning.core.text import format_count
 lazy from morning.install.doctor import run_checks
 lazy from morning.install.installer import build_install_notes, create_starter_files, plan_install, plan_uninstall
 lazy from morning.install.scheduler import find_installed_scheduler, select_scheduler
 lazy from morning.install.steps import Step
 lazy from morning.install.vaults import build_vault_notice
-lazy from morning.storage.database import open_database
-lazy from morning.storage.runs import PHASES, RunRecord, get_runs_since
+lazy from morning.run.tables import PHASES, RunRecord, get_runs_since
+lazy from morning.state.database import open_database
 
 app = typer.Typer(rich_markup_mode=None)
 

@@ -8,8 +8,8 @@ from morning.cli import audience, output
 from morning.cli.options import JsonOption, get_current_time, parse_day
 from morning.core.config_file import load_config
 from morning.core.errors import UsageError
-lazy from morning.briefing.plain_text import render_plain_text
-lazy from morning.pipeline.standup import build_standup
+lazy from morning.briefing.standup.assembly import render_plain_text
+lazy from morning.commands.standup import build_standup
 
 app = typer.Typer(rich_markup_mode=None)
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from morning.briefing.document import Code, Document, Item, Spans
+from morning.briefing.render.document import Code, Document, Item, Spans
 from morning.cli.terminal_layout import TerminalPage
-from morning.storage.open_items import ItemState
+from morning.items.tables import ItemState
 
 BULLET = "• "
 

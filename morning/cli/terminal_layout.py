@@ -10,10 +10,10 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from morning.briefing.document import Code, Link, LocationSpan, Span, Spans, Strong
+from morning.briefing.render.document import Code, Link, LocationSpan, Span, Spans, Strong
 from morning.cli.output import create_console, print_paged
-from morning.core.fact_locations import FileLocation, UrlLocation, format_location
-from morning.core.text import sanitize_line
+from morning.core.locations import FileLocation, UrlLocation, format_location
+from morning.privacy.sanitization import sanitize_line
 
 _MAX_LINE_WIDTH = 110  # Longer lines of prose are hard to read.
 _URL_SAFE_CHARACTERS = "%/:?#[]@!$&'()*+,;="

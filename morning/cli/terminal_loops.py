@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from morning.briefing.document import Link, LocationSpan
+from morning.briefing.render.document import Link, LocationSpan
 from morning.cli.terminal_layout import TerminalPage
 from morning.core.facts import OpenItemFact
 from morning.items.pull_requests import get_item_url

@@ -8,10 +8,10 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from morning.briefing.document import Code, Link, Span, Strong
+from morning.briefing.render.document import Code, Link, Span, Strong
 from morning.cli.terminal_document import BULLET, add_checkbox_line
 from morning.cli.terminal_layout import TerminalPage
-from morning.storage.open_items import ItemState
+from morning.items.tables import ItemState
 
 _CHECKBOX = re.compile(r"\[([ xX])\] ")
 _ITEM_ID = re.compile(r"\(`(\w{6})`\)")

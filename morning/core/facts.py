@@ -10,12 +10,11 @@ from typing import Annotated, Literal
 
 from msgspec import Struct
 
-from morning.core.fact_locations import Location, SessionLocation
+from morning.core.locations import Location, SessionLocation
 from morning.core.project import Project
-from morning.core.record_sanitization import Identifier, MaxLength
 from morning.core.session_digest import Ending, PullRequestLink, TestRun
-from morning.core.text import ID_LENGTH
-from morning.core.window import get_local_date
+from morning.core.text import ID_LENGTH, Identifier, MaxLength
+from morning.core.time import get_local_date
 
 type Name = Annotated[str, MaxLength(100)]
 type Title = Annotated[str, MaxLength(300)]

@@ -10,7 +10,7 @@ from typing import Annotated
 from msgspec import Struct
 from msgspec.structs import replace
 
-from morning.core.record_sanitization import MaxLength
+from morning.core.text import MaxLength
 
 type ProjectId = str  # The main checkout. For a project of which only the name is known, that name in lower case.
 
@@ -78,3 +78,11 @@ def resolve_directory(directory: str) -> str:
             if name not in names:
                 name = next((stored for stored in names if stored.casefold() == name.casefold()), name)
     return os.path.join(parent, name)
+
+
+class BranchQuery(Struct, frozen=True):
+    directory: str  # The main checkout. It may be missing, or not a repository.
+    branch: str  # Untrusted text. It reaches git only as the name of an existing ref.
+    recorded_at: float  # Only a merge after this timestamp counts.
+    pull_request_number: int = 0
+    commit_subjects: tuple[str, ...] = ()  # Of the commits that the session made, if known.

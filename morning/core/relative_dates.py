@@ -1,12 +1,14 @@
-"""Finds the due date in a sentence of which the day it was typed is known."""
+"""Resolves dates that depend on the day on which they were typed: in a sentence, or as a `DAY` argument."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
+from typing import Literal
 
 lazy from dateutil.relativedelta import FR, MO, relativedelta
 
 from morning.core.config import WEEKDAY_NAMES, DateOrder
-from morning.core.dates import MONTH_PATTERN, WEEKDAY_PATTERN, DateMatch, find_dates, resolve_relative_date
+from morning.core.dates import MAX_OVERDUE, MONTH_PATTERN, WEEKDAY_PATTERN, DateMatch, find_dates, resolve_relative_date
+from morning.core.text import collapse_whitespace
 
 _COUNT_WORDS = frozendict(a=1, one=1, two=2, three=3, four=4, five=5, six=6, seven=7, ten=10)
 _WEEKDAY = f"(?a:{'|'.join(WEEKDAY_NAMES)})"
@@ -40,6 +42,13 @@ _DAY_WORD = re.compile(
     rf"(?i)\b(?:{WEEKDAY_PATTERN}|{MONTH_PATTERN}|tomorrow|yesterday|every|next|last|days?|weeks?)\b|\d[-/]\d|\d\.\d+\."
 )
 _CLOCK_TIME = re.compile(r"(?i)\b(?:at|by|before) (?:\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d?:\d\d|noon)\b")
+
+type Direction = Literal["past", "future"]
+
+_OFFSETS_BY_WORD = frozendict(yesterday=-1, today=0, tomorrow=1)
+_WEEKDAY_ARGUMENT = re.compile(rf"(?:(?P<modifier>last|next) )?(?P<weekday>{WEEKDAY_PATTERN})")
+_MODIFIERS_BY_DIRECTION = frozendict(past="last", future="next")
+_DAYS_PER_WEEK = 7
 
 
 def find_due_date(text: str, written_on: date, date_order: DateOrder | None = None) -> DateMatch | None:
@@ -117,3 +126,25 @@ def _resolve_match(match: re.Match[str], today: date) -> date:
     }
     matched_dates = (day for group, day in dates_by_group.items() if match[group])
     return next(matched_dates, None) or resolve_relative_date(match["word"], today)
+
+
+def resolve_day(text: str, today: date, direction: Direction) -> date | None:
+    """Return the date that the whole of `text` names, or None if it is invalid or ambiguous.
+
+    `direction` resolves a weekday, which is never `today`, and a date with no year.
+    """
+    text = collapse_whitespace(text.lower())
+    if text in _OFFSETS_BY_WORD:
+        return today + timedelta(days=_OFFSETS_BY_WORD[text])
+    if match := _WEEKDAY_ARGUMENT.fullmatch(text):
+        if match["modifier"] not in (None, _MODIFIERS_BY_DIRECTION[direction]):
+            return None
+        offset = 1 if direction == "future" else -_DAYS_PER_WEEK
+        return resolve_relative_date(match["weekday"], today + timedelta(days=offset))
+    # The reference dates cancel the tolerance that `find_dates` allows a date with no year.
+    if direction == "future":
+        matches = find_dates(text, today + MAX_OVERDUE, default_role="due")
+    else:
+        matches = find_dates(text, today - timedelta(days=1), default_role="created")
+    is_whole_text = matches and (matches[0].start, matches[0].end, matches[0].cue_length) == (0, len(text), 0)
+    return matches[0].date if is_whole_text else None

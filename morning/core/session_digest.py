@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from morning.core.fact_locations import SessionTool
+from morning.core.locations import SessionTool
 from morning.core.text import compute_key
 
 DIGEST_VERSION = 8

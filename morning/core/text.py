@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import Annotated
 from unicodedata import normalize
 lazy import base64
 lazy import hashlib
-
-from morning.core.redaction import redact_secrets
 
 ID_LENGTH = 6  # The prefix of a key that the user sees and types.
 
@@ -17,7 +17,6 @@ _INVISIBLE_CHARACTER = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_LINE_BREAK = re.compile("[\t-\r\x85\u2028\u2029]")
 _TOKEN = re.compile(r"\d+(?:\.\d+)+|[^\W_]+(?:\+\+|#)?")
 _QUESTION_START = re.compile(
     r"(?:quick \w+\W+)?(?:what|how|why|which|who|where|when (?:is|do|does)|is (?:it|there)|does|explain)\b",
@@ -30,8 +29,6 @@ _STOP_WORD_LIST = """a about all also an and any are as at be been but by can do
 is it its me more my new now of on one or our out so than that the their then there these they this to up us use was we
 what when which who why will with you your"""
 _STOP_WORDS = frozenset(_STOP_WORD_LIST.split())
-_MAX_REDACTED_LENGTH = 200_000
-_REDACTION_MARGIN = 2000  # Characters read past `max_length`, so that a secret that straddles it is still recognised.
 
 
 def remove_control_characters(text: str) -> str:
@@ -44,25 +41,6 @@ def remove_control_characters(text: str) -> str:
 def replace_surrogates(text: str) -> str:
     """Replace the unpaired surrogates in `text`, which UTF-8 cannot encode."""
     return _SURROGATE.sub("\ufffd", text)
-
-
-@lru_cache(maxsize=1024)  # Consecutive facts repeat the same directory and project.
-def sanitize_line(text: str) -> str:
-    """Return `text` as one printable line with secrets redacted. Its spacing and length are kept."""
-    return redact_secrets(_LINE_BREAK.sub(" ", remove_control_characters(text)))
-
-
-def sanitize_prose(text: str, max_length: int = 400) -> str:
-    """Collapse whitespace, sanitise, then truncate to `max_length`. Truncating first could split a secret."""
-    return truncate_text(sanitize_line(collapse_whitespace(text[: max_length * 2 + _REDACTION_MARGIN])), max_length)
-
-
-def sanitize_paragraphs(text: str, max_length: int) -> str:
-    """Sanitise `text` and keep its line breaks. If it exceeds `max_length`, its middle is cut."""
-    half = max_length // 2
-    # A private key is recognised by its first line, so the middle is redacted too.
-    text = redact_secrets(remove_control_characters(text[:_MAX_REDACTED_LENGTH])).strip()
-    return text if len(text) <= max_length else f"{text[:half]} … {text[-half:]}"
 
 
 def collapse_whitespace(text: str) -> str:
@@ -151,3 +129,16 @@ def join_with_remainder(names: Sequence[str], max_count: int) -> str:
     """Join the first `max_count` of `names`, and count the rest."""
     listed = "; ".join(names[:max_count])
     return f"{listed}; and {len(names) - max_count} more" if len(names) > max_count else listed
+
+
+@dataclass(frozen=True)
+class MaxLength:
+    """Marks a string field as prose: its whitespace is collapsed, and it is truncated to `characters`."""
+
+    characters: int
+
+
+GENERATED = sentinel("GENERATED")
+
+
+type Identifier = Annotated[str, GENERATED]  # Produced by code, such as a hash. It is never altered.

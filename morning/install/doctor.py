@@ -13,9 +13,8 @@ from msgspec import Struct
 
 from morning.core.config import Config
 from morning.core.config_file import load_config
-from morning.core.errors import MorningError
+from morning.core.errors import MorningError, ProblemCode
 from morning.core.paths import abbreviate_home, get_config_path, get_launchd_log_path, get_state_path
-from morning.core.problems import ProblemCode
 from morning.install.claude_code import list_outdated_parts, read_hook_command
 from morning.install.environment import SECRET_VARIABLE_HINT, list_differing_variables, list_withheld_variables
 from morning.install.job import InstalledJob, build_job, is_logged_in
@@ -23,17 +22,16 @@ from morning.install.launchd import LaunchdScheduler
 from morning.install.scheduler import Scheduler
 from morning.install.steps import run_system_command
 from morning.install.vaults import build_vault_notice
-from morning.sources.exclusion_check import list_exclusion_problems
+from morning.model.executable import MIN_VERSION, find_claude, parse_version
+from morning.run.tables import get_runs_since
+from morning.sessions.discovery import has_codex_transcripts
+from morning.sources.forges.github.client import find_gh, list_logged_in_hosts
+from morning.sources.git.discovery import list_exclusion_problems
 from morning.sources.registry import LOCAL_SOURCE_NAMES
-from morning.sources.sessions.discovery import has_codex_transcripts
-from morning.storage.database import open_database
-from morning.storage.runs import get_runs_since
-from morning.system.claude_cli import MIN_VERSION, find_claude, parse_version
-from morning.system.files import read_bytes, remove_file, write_files_atomically
-from morning.system.gh import find_gh, list_logged_in_hosts
-from morning.system.lock import is_lock_held
-from morning.system.notifications import list_installed_notifiers
-lazy from morning.pipeline.dry_run import build_dry_run_context
+from morning.state.database import open_database
+from morning.system.desktop import list_installed_notifiers
+from morning.system.files import is_lock_held, read_bytes, remove_file, write_files_atomically
+lazy from morning.run.dry_run import build_dry_run_context
 
 _INSTALL_HINT = "Run `morning install`."
 _RUN_IN_PROGRESS_HINT = "A run is in progress; run `morning doctor` again when it ends."

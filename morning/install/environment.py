@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from morning.core.paths import get_claude_path
-from morning.core.redaction import redact_secrets
-from morning.core.urls import find_url_tokens
-from morning.system.claude_cli import build_claude_environment
+from morning.model.executable import build_claude_environment
+from morning.privacy.redaction import redact_secrets
+from morning.privacy.url_tokens import find_url_tokens
 from morning.system.files import read_claude_settings
 
 SECRET_VARIABLE_HINT = 'Set each under "env" in Claude Code\'s settings.json, or use a value without the secret.'

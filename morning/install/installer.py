@@ -14,7 +14,7 @@ from morning.install.job import build_job, is_logged_in
 from morning.install.scheduler import SCHEDULERS, Scheduler
 from morning.install.steps import Step
 from morning.system.files import create_file, read_packaged_text
-lazy from morning.pipeline.schedule import MAX_ATTEMPTS_PER_DAY
+lazy from morning.run.schedule import MAX_ATTEMPTS_PER_DAY
 
 _CREDENTIAL_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 

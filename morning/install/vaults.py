@@ -10,8 +10,8 @@ import msgspec
 from msgspec import Struct
 
 from morning.core.config import Config
-from morning.core.exclusion import is_path_excluded
 from morning.core.paths import abbreviate_home
+from morning.privacy.exclusion import is_path_excluded
 from morning.sources.notes.discovery import get_glob_base
 from morning.system.files import read_optional_text
 

@@ -14,7 +14,7 @@ from morning.core.facts import OpenItemFact
 from morning.core.text import compute_key, normalize_words
 from morning.items.merging import get_precedence
 from morning.items.overrides import get_due_date, is_done
-from morning.storage.open_items import ItemOccurrence, ItemOverride
+from morning.items.tables import ItemOccurrence, ItemOverride
 
 # Above this many namespaces for one text, only equal namespaces match. Comparing every pair is quadratic.
 _MAX_COMPARED_NAMESPACES = 50

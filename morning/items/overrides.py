@@ -11,8 +11,8 @@ from morning.core.facts import (
     UncommittedChanges,
     UnpushedBranch,
 )
-from morning.storage.open_items import PENDING_STATES, ItemOverride, ItemState, get_overrides, save_override
-from morning.storage.rows import Database
+from morning.items.tables import PENDING_STATES, ItemOverride, ItemState, get_overrides, save_override
+from morning.state.connection import Database
 
 
 def get_due_date(fact: Fact) -> date | None:

@@ -2,19 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 from msgspec.structs import replace
 
-from morning.core.fact_locations import FileLocation
 from morning.core.facts import OpenItemFact
-from morning.core.models import SourceResult
+from morning.core.locations import FileLocation
+from morning.core.source_records import SourceResult
 from morning.items.identity import KeyAssignment, replace_key
 from morning.items.overrides import get_due_date, is_done
-from morning.storage import open_items
-from morning.storage.open_items import ItemOccurrence, ItemOverride
-from morning.storage.retention import get_retention_date
-from morning.storage.rows import Database
+from morning.items.tables import (
+    ItemOccurrence,
+    ItemOverride,
+    delete_override,
+    get_occurrences,
+    get_overrides,
+    replace_occurrences,
+    save_override,
+)
+from morning.state.clock import get_retention_date, has_briefing_between
+from morning.state.connection import Database
 
 _REMOVED_RETENTION = timedelta(days=21)  # The weekly review counts removed commitments.
 _MISSING_SCOPE_RETENTION = timedelta(days=365)  # Overrides and ages apply again if the file returns.
@@ -24,7 +31,7 @@ type _Identity = tuple[str, str, date | None, bool]
 
 def track_open_items(database: Database, results: Mapping[str, SourceResult], today: date) -> None:
     results = {source: result for source, result in results.items() if not result.has_failed}
-    stored, overrides = open_items.get_occurrences(database), open_items.get_overrides(database)
+    stored, overrides = get_occurrences(database), get_overrides(database)
     retention_date = get_retention_date(database, today)
     is_unread = _build_unread_predicate(results)
     facts = [fact for result in results.values() for fact in result.facts if isinstance(fact, OpenItemFact)]
@@ -35,7 +42,7 @@ def track_open_items(database: Database, results: Mapping[str, SourceResult], to
     previous += [_rekey_occurrence(old, key) for old, key in assignment.splits if not is_unread(old)]
     overrides |= assignment.inherited_overrides
     for override in assignment.inherited_overrides.values():
-        open_items.save_override(database, override)
+        save_override(database, override)
 
     stored_by_source, previous_by_source = _group_by_source(stored), _group_by_source(previous)
     updated_by_source = dict(previous_by_source)
@@ -49,10 +56,10 @@ def track_open_items(database: Database, results: Mapping[str, SourceResult], to
         updated_by_source[source] = current + absent
     for source, updated in updated_by_source.items():
         if updated != stored_by_source[source]:
-            open_items.replace_occurrences(database, source, updated)
+            replace_occurrences(database, source, updated)
     occurrences = [*group for group in updated_by_source.values()]
     for key in _find_ended_overrides(overrides, previous, occurrences, today, retention_date):
-        open_items.delete_override(database, key)
+        delete_override(database, key)
 
 
 def _build_unread_predicate(results: Mapping[str, SourceResult]) -> Callable[[ItemOccurrence], bool]:
@@ -178,3 +185,20 @@ def _compute_last_change(fact: OpenItemFact, old: ItemOccurrence | None, today: 
     if old and (old.fact.priority, old.fact.detail) == (fact.priority, fact.detail):
         return max(old.last_changed_on, morning_after_record)
     return morning_after_record if fact.recorded_at and not is_known else today
+
+
+def skip_future_scopes(
+    database: Database, results: Mapping[str, SourceResult], now: datetime
+) -> Mapping[str, SourceResult]:
+    """Return `results` with the scopes of items recorded after `now` marked as skipped.
+
+    A source ignores what happened after `now`, so the absence of such an item does not mean that it was removed.
+    """
+    if not has_briefing_between(database, now.date(), date.max):
+        return results
+    updated_results = {}
+    for source, result in results.items():
+        facts = (occurrence.fact for occurrence in get_occurrences(database, source))
+        future_scopes = [fact.scope for fact in facts if fact.recorded_at > now.timestamp()]
+        updated_results[source] = replace(result, skipped_scopes=[*result.skipped_scopes, *future_scopes])
+    return updated_results

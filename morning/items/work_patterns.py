@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from morning.core.fact_locations import CommandLocation, Location
 from morning.core.facts import (
     ActivityEvent,
     Draft,
@@ -17,11 +16,12 @@ from morning.core.facts import (
     Task,
     WorkEvent,
 )
-from morning.core.readable_fields import reduce_fact
+from morning.core.locations import CommandLocation, Location
 from morning.core.text import compute_key, extract_keywords, format_count, truncate_text
-from morning.core.window import get_local_date
+from morning.core.time import get_local_date
 from morning.items.merging import OpenItem
 from morning.items.progress import count_idle_days
+from morning.privacy.readable_fields import reduce_fact
 
 _DRIFT_PERIOD_WORKING_DAYS = 5
 _DRIFT_MAX_AGE_DAYS = 14

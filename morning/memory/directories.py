@@ -8,11 +8,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from morning.core.exclusion import is_path_excluded
-from morning.core.models import SourceRequest
 from morning.core.paths import get_claude_global_config_path, get_claude_path
+from morning.core.source_records import SourceRequest
+from morning.privacy.exclusion import is_path_excluded
 from morning.system.files import read_claude_settings
-lazy from morning.sources.sessions.discovery import find_recent_project_directories
+lazy from morning.sessions.discovery import find_recent_project_directories
 lazy from morning.system.git import get_project_directory
 
 _MAX_SLUG_LENGTH = 200  # Claude Code truncates a longer directory name, and appends a hash.

@@ -6,17 +6,17 @@ from functools import partial
 from pathlib import Path
 
 from morning.core.config import Config
-from morning.core.exclusion import is_path_excluded
-from morning.core.models import SourceRequest, SourceResult
+from morning.core.errors import Problem, ProblemCode
 from morning.core.paths import abbreviate_home
-from morning.core.problems import Problem, ProblemCode
+from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key
-from morning.core.window import SECONDS_PER_DAY
+from morning.core.time import SECONDS_PER_DAY
 from morning.memory.directories import find_excluded_memories, get_memory_directory
 from morning.memory.rules import is_preference_file
+from morning.privacy.exclusion import is_path_excluded
 from morning.system.deadline import read_concurrently
 from morning.system.files import read_bytes
-lazy from morning.sources.sessions.typed_prompts import TypedPrompt, list_typed_prompts
+lazy from morning.sessions.digests import TypedPrompt, list_typed_prompts
 
 INDEX_NAME = "MEMORY.md"
 # Claude Code loads only this much of the index.

@@ -10,15 +10,14 @@ from msgspec.structs import replace
 
 from morning.core.config import Config
 from morning.core.errors import MorningError, UsageError, wrap_error
-from morning.core.exclusion import is_path_excluded
-from morning.core.models import MemoryEdit, MemoryEditState
 from morning.core.paths import abbreviate_home, get_state_path
+from morning.core.source_records import MemoryEdit, MemoryEditState
 from morning.memory.lines import compute_hash, replace_line, revert_line, split_lines
 from morning.memory.refusals import REFUSED_STATES, UNSUPPORTED_REASON, check_resemblance, is_rewording
-from morning.storage.memory_edits import delete_expired_memory_edits, get_memory_edits, save_memory_edit
-from morning.storage.rows import Database
-from morning.system.files import read_bytes, remove_file, write_files_atomically
-from morning.system.lock import acquire_lock
+from morning.memory.tables import delete_expired_memory_edits, get_memory_edits, save_memory_edit
+from morning.privacy.exclusion import is_path_excluded
+from morning.state.connection import Database
+from morning.system.files import acquire_lock, read_bytes, remove_file, write_files_atomically
 lazy from morning.memory.guards import check_file_edits
 lazy from morning.memory.verification import ReviewReasons
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from morning.core.errors import MorningError
-from morning.core.models import MemoryEdit
-from morning.core.redaction import REDACTED, redact_secrets
+from morning.core.source_records import MemoryEdit
 from morning.core.text import remove_control_characters
 from morning.memory.discovery import INDEX_NAME, MAX_INDEX_CHARACTERS, MAX_INDEX_LINES, ProjectMemory
 from morning.memory.lines import compute_hash, count_characters, get_front_matter, replace_line, split_lines
 from morning.memory.rules import is_rule_edit
+from morning.privacy.redaction import REDACTED, redact_secrets
 
 MAX_LINE_LENGTH = 2000
 SESSION_ID_LENGTH = 8  # The prefix of a session id that the model receives and cites.

@@ -2,7 +2,7 @@
 
 import os
 
-from morning.core.models import MemoryEdit
+from morning.core.source_records import MemoryEdit
 from morning.memory.wording import NEGATION_TERM, extract_terms
 
 REFUSED_STATES = ("rejected", "undone")

@@ -7,18 +7,19 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from morning.core.models import MemoryEdit, SourceRequest, SourceResult
-from morning.core.redaction import redact_secrets
-from morning.core.text import compute_key, remove_control_characters, sanitize_prose, tokenize_text
-from morning.core.window import get_local_date
+from morning.core.source_records import MemoryEdit, SourceRequest, SourceResult
+from morning.core.text import compute_key, remove_control_characters, tokenize_text
+from morning.core.time import get_local_date
 from morning.memory.discovery import LOOKBACK_SECONDS, ProjectMemory, find_active_memories
 from morning.memory.guards import MAX_LINE_LENGTH, SESSION_ID_LENGTH, Proposal, check_proposal, get_cited_session_ids
-from morning.sources.sessions.typed_prompts import TypedPrompt
+from morning.privacy.redaction import redact_secrets
+from morning.privacy.sanitization import sanitize_prose
+from morning.sessions.digests import TypedPrompt
 lazy from morning.memory.lines import compute_hash, split_lines
 lazy from morning.memory.staleness import find_stale_entries
 lazy from morning.memory.statements import Statement, extract_statements, read_commit_statements
 lazy from morning.memory.support import Support, find_support
-lazy from morning.system.claude import (
+lazy from morning.model.call import (
     ModelRequest,
     build_reply_schema,
     call_model,

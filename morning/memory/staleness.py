@@ -8,14 +8,15 @@ from pathlib import Path
 
 from morning.core.config import DateOrder
 from morning.core.dates import find_dates
-from morning.core.fact_locations import FileLocation
 from morning.core.facts import StaleMemoryEntry
+from morning.core.locations import FileLocation
 from morning.core.project import Project
-from morning.core.text import compute_key, erase_matches, sanitize_prose
-from morning.core.window import get_local_date
+from morning.core.text import compute_key, erase_matches
+from morning.core.time import get_local_date
 from morning.memory.discovery import INDEX_NAME, MAX_INDEX_CHARACTERS, MAX_INDEX_LINES, ProjectMemory
 from morning.memory.guards import MAX_LINE_LENGTH
 from morning.memory.lines import count_characters, list_link_targets, split_lines
+from morning.privacy.sanitization import sanitize_prose
 
 # Comments, code and struck-out text hold examples and history.
 _IGNORED_TEXT = re.compile(r"(?ms)<!--.*?(?:-->|\Z)|^[ \t]*```.*?(?:^[ \t]*```|\Z)|`[^`\n]*`|~~[^~\n]*~~")

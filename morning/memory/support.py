@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from morning.core.window import get_local_date
+from morning.core.time import get_local_date
 from morning.memory.statements import Statement
 from morning.memory.wording import NEGATION_TERM, extract_terms, split_clauses
 

@@ -7,11 +7,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from morning.core.config import Config
-from morning.core.models import MemoryEdit, MemoryPrompts, ModelCallRecord
-from morning.core.text import sanitize_prose
+from morning.core.source_records import MemoryEdit, MemoryPrompts, ModelCallRecord
 from morning.memory.refusals import UNSUPPORTED_REASON
-from morning.system.claude import ModelRequest, build_reply_schema, encode_prompt_data, measure_prompt_bytes
-from morning.system.model_client import request_reply
+from morning.model.call import ModelRequest, build_reply_schema, encode_prompt_data, measure_prompt_bytes, request_reply
+from morning.privacy.sanitization import sanitize_prose
 
 MAX_REQUEST_BYTES = 160_000
 

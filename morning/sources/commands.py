@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from morning.core.config import CommandConfig
+from morning.core.errors import Problem, ProblemCode
 from morning.core.facts import OutputLine
-from morning.core.models import SourceRequest, SourceResult
-from morning.core.problems import Problem, ProblemCode
-from morning.core.redaction import redact_secrets
-from morning.core.text import compute_key, sanitize_prose
+from morning.core.source_records import SourceRequest, SourceResult
+from morning.core.text import compute_key
+from morning.privacy.redaction import redact_secrets
+from morning.privacy.sanitization import sanitize_prose
 from morning.system.deadline import suspend_timeout
 from morning.system.process import CommandSpec, run_command
 

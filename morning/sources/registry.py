@@ -9,11 +9,10 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from morning.core.config import Config
-from morning.core.exclusion import is_fact_excluded, is_path_excluded
-from morning.core.models import SourceRequest, SourceResult
-from morning.core.record_sanitization import sanitize_record
-from morning.core.text import sanitize_line
-lazy from morning.system.gh import list_logged_in_hosts
+from morning.core.source_records import SourceRequest, SourceResult
+from morning.privacy.exclusion import is_fact_excluded, is_path_excluded
+from morning.privacy.sanitization import sanitize_line, sanitize_record
+lazy from morning.sources.forges.github.client import list_logged_in_hosts
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Source:
 
 SOURCES = (
     Source("git", "morning.sources.git.source:collect_git", "local"),
-    Source("sessions", "morning.sources.sessions.source:collect_sessions", "local"),
+    Source("sessions", "morning.sessions.source:collect_sessions", "local"),
     Source("notes", "morning.sources.notes.source:collect_notes", "local"),
     Source(
         "news",
@@ -48,11 +47,13 @@ SOURCES = (
     ),
     Source(
         "github",
-        "morning.sources.github.source:collect_github",
+        "morning.sources.forges.github.source:collect_github",
         "network",
         lambda config: config.github.enabled and bool(list_logged_in_hosts()),
     ),
-    Source("monitor", "morning.monitor.source:collect_changes", "monitor", lambda config: bool(config.monitor.urls)),
+    Source(
+        "monitor", "morning.sources.monitor.source:collect_changes", "monitor", lambda config: bool(config.monitor.urls)
+    ),
     Source("memory", "morning.memory.source:collect_memory_edits", "memory", reads_digests=True),
 )
 SOURCE_NAMES = tuple(source.name for source in SOURCES)

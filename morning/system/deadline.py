@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 
-from morning.core.errors import READ_ERRORS, MorningError
-from morning.core.models import SourceResult
-from morning.core.problems import Problem
+from morning.core.errors import READ_ERRORS, MorningError, Problem
+from morning.core.source_records import SourceResult
 
 # A source waits for blocked reads for this share of its remaining time, and uses the rest to return what it has.
 _READ_TIMEOUT_SHARE = 0.75

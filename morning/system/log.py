@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from morning.core.paths import abbreviate_home, get_state_path
-from morning.core.redaction import redact_secrets
+from morning.privacy.redaction import redact_secrets
 from morning.system.files import create_private_directory, open_private
 
 _MAX_LOG_BYTES = 500_000

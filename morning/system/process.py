@@ -16,7 +16,7 @@ from typing import IO, cast
 from msgspec import Struct
 
 from morning.core.errors import MorningError
-from morning.core.text import sanitize_prose
+from morning.privacy.sanitization import sanitize_prose
 
 type Process = subprocess.Popen[bytes]
 type CompletionCheck = Callable[[bytearray], bool]

@@ -12,7 +12,7 @@ lazy from anyio.abc import ByteReceiveStream, Process
 lazy from anyio.streams.buffered import BufferedByteReceiveStream
 
 from morning.core.errors import MorningError
-from morning.core.text import sanitize_prose
+from morning.privacy.sanitization import sanitize_prose
 from morning.system.log import format_log_path, write_log
 from morning.system.process import CommandResult, CommandSpec
 from morning.system.worker import TaskRequest, TaskResponse

@@ -5,8 +5,8 @@ from typing import get_args
 
 from morning.core.config import Config
 from morning.core.facts import OpenItemFact, UnpushedBranch
-from morning.core.models import SourceRequest
-from morning.core.window import compute_next_window
+from morning.core.source_records import SourceRequest
+from morning.core.time import compute_next_window
 from morning.sources.notes.parse_context import Note
 from morning.system.files import read_text
 

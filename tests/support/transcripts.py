@@ -5,7 +5,7 @@ import json
 import math
 
 from morning.core.session_digest import ParserState, SessionDigest
-from morning.sources.sessions.transcript import TranscriptParser
+from morning.sessions.agents.claude import TranscriptParser
 
 
 def build_prompt(text, **fields):

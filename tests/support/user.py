@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 import psutil
 import tomlkit
 
-from morning.storage.signatures import remove_signature
+from morning.briefing.files import remove_signature
 from support.transcripts import build_prompt
 
 NOW = "2027-01-05T07:00"  # A Tuesday.

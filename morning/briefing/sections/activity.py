@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import (
+from morning.briefing.projects import ProjectFact, estimate_effort, group_work_by_project, list_throwaway_sessions
+from morning.briefing.render.document import (
     Code,
     DisplayPriority,
     Item,
@@ -18,7 +19,6 @@ from morning.briefing.document import (
     shorten_sentence,
     shorten_text,
 )
-from morning.briefing.projects import ProjectFact, estimate_effort, group_work_by_project, list_throwaway_sessions
 from morning.core.facts import (
     Commit,
     Fact,

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import date
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import DisplayPriority, Item, Section, Strong, build_spans, shorten_text
-from morning.core.date_formatting import format_date, format_duration, format_time_range
+from morning.briefing.render.document import DisplayPriority, Item, Section, Strong, build_spans, shorten_text
 from morning.core.facts import CalendarSummary, Meeting
 from morning.core.text import capitalize_first, format_count
+from morning.core.time import format_date, format_duration, format_time_range
 
 _MAX_MEETINGS = 8
 _MAX_ALL_DAY_EVENTS = 2  # Further ones go last, so that they displace no meeting.

@@ -5,11 +5,11 @@ from datetime import date
 from pathlib import Path
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import Document, Item, Link, Section, Spans, build_spans, shorten_text
+from morning.briefing.files import resolve_archive_path
+from morning.briefing.render.document import Document, Item, Link, Section, Spans, build_spans, shorten_text
 from morning.core.config import Config
 from morning.core.facts import ClaudeCodeChange, Fact
 from morning.core.text import format_count
-from morning.storage.archive import resolve_archive_path
 
 _MAX_LISTED = 3
 _MAX_EXTRA_PICKS = 2  # So that many setup matches do not displace all that the model picked.

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import (
+from morning.briefing.focus import Action
+from morning.briefing.ranking import sort_by_urgency
+from morning.briefing.render.document import (
     Code,
     DisplayPriority,
     Item,
@@ -18,14 +20,12 @@ from morning.briefing.document import (
     shorten_sentence,
     shorten_text,
 )
-from morning.briefing.focus import Action
-from morning.briefing.ranking import sort_by_urgency
 from morning.briefing.sections.github import format_pull_request_details
 from morning.briefing.sections.open_items import format_item_names
-from morning.core.date_formatting import format_date
-from morning.core.fact_locations import Location
 from morning.core.facts import BaseOpenItem, Commit, Fact, GitHubItem, OpenItemFact, SessionOrigin, Signal
+from morning.core.locations import Location
 from morning.core.text import compute_key, format_count, normalize_words
+from morning.core.time import format_date
 from morning.items.overrides import get_completion_quote
 from morning.items.progress import STALL_WORKING_DAYS, get_stall_notice_key
 

@@ -1,7 +1,9 @@
 """The GitHub section, and the lines that show an item's pull request or issue in any section."""
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import (
+from morning.briefing.focus import format_reason
+from morning.briefing.ranking import CANNOT_WAIT_SCORE, MIN_FOCUS_SCORE, compute_urgency, sort_by_urgency
+from morning.briefing.render.document import (
     Code,
     DisplayPriority,
     Item,
@@ -14,8 +16,6 @@ from morning.briefing.document import (
     join_spans,
     shorten_name,
 )
-from morning.briefing.focus import format_reason
-from morning.briefing.ranking import CANNOT_WAIT_SCORE, MIN_FOCUS_SCORE, compute_urgency, sort_by_urgency
 from morning.core.facts import GitHubRemainder, OpenItemFact, PullRequest
 from morning.core.text import join_with_remainder, terminate_sentence
 from morning.items.merging import OpenItem

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import (
+from morning.briefing.render.document import (
     Code,
     DisplayPriority,
     Item,
@@ -16,10 +16,11 @@ from morning.briefing.document import (
     shorten_sentence,
     shorten_text,
 )
-from morning.core.fact_locations import FileLocation
 from morning.core.facts import StaleMemoryEntry
-from morning.core.models import MemoryEdit
-from morning.core.text import compute_key, format_count, sanitize_prose
+from morning.core.locations import FileLocation
+from morning.core.source_records import MemoryEdit
+from morning.core.text import compute_key, format_count
+from morning.privacy.sanitization import sanitize_prose
 
 _MAX_LISTED_EDITS = 6
 _MAX_LISTED_PROPOSALS = 2

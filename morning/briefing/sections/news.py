@@ -1,8 +1,17 @@
 """The News section."""
 
-from morning.briefing.document import Code, Item, Link, Section, Spans, build_spans, shorten_sentence, shorten_text
-from morning.core.fact_locations import UrlLocation
+from morning.briefing.render.document import (
+    Code,
+    Item,
+    Link,
+    Section,
+    Spans,
+    build_spans,
+    shorten_sentence,
+    shorten_text,
+)
 from morning.core.facts import Story
+from morning.core.locations import UrlLocation
 
 _MAX_STORIES = 5
 

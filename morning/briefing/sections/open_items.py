@@ -5,7 +5,8 @@ from dataclasses import replace
 from datetime import date
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import (
+from morning.briefing.focus import format_timing
+from morning.briefing.render.document import (
     Code,
     DisplayPriority,
     Item,
@@ -16,11 +17,10 @@ from morning.briefing.document import (
     join_spans,
     shorten_name,
 )
-from morning.briefing.focus import format_timing
 from morning.briefing.sections.github import format_pull_request_details
-from morning.core.date_formatting import format_date
 from morning.core.facts import Deadline, Decision, Task, WaitingItem
 from morning.core.text import compute_key, format_count
+from morning.core.time import format_date
 from morning.items.merging import LONG_OVERDUE_DAYS, OpenItem
 from morning.items.pull_requests import get_item_url
 

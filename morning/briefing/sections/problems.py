@@ -1,11 +1,17 @@
 """The Problems section."""
 
+import os
 import re
+from contextlib import suppress
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import Code, DisplayPriority, Item, Section, Spans
-from morning.core.models import ModelCallRecord
-from morning.core.problems import Problem, ProblemCode
+from morning.briefing.render.document import Code, DisplayPriority, Item, Section, Spans
+from morning.core.errors import Problem, ProblemCode
+from morning.core.locations import SessionLocation
+from morning.core.source_records import ModelCallRecord
+from morning.core.text import compute_key, truncate_text
+from morning.core.time import SECONDS_PER_DAY, format_date, get_local_date
+from morning.history.retention import EXPIRY_WARNING_DAYS, get_cleanup_days
 
 _MAX_LISTED = 8
 _URGENT_COUNT = 3
@@ -18,6 +24,9 @@ _FAILURE_PREFIXES = frozendict(
 _REQUIRED_CODES = (ProblemCode.MODEL_FAILED, ProblemCode.NOTICE)
 # A problem may quote another program's output, so only these commands are displayed as code.
 _KNOWN_COMMAND = re.compile(r"`((?:morning|claude|git config|gh auth)[\w .-]{0,40})`")
+
+_MAX_NOTICE_COUNT = 3  # The others wait for the next briefing.
+_MAX_TEXT_LENGTH = 60
 
 
 def list_problems(context: BriefingContext, briefing_call: ModelCallRecord | None) -> list[Problem]:
@@ -57,3 +66,29 @@ def build_problems_section(problems: list[Problem]) -> Section:
 def _format_problem(problem: Problem) -> Spans:
     parts = _KNOWN_COMMAND.split(problem.text)  # The commands are at the odd indexes.
     return tuple(Code(part) if index % 2 else part.replace("`", "") for index, part in enumerate(parts))
+
+
+def list_expiry_notices(context: BriefingContext) -> list[Problem]:
+    """Return a notice for each session of an open or snoozed loop whose transcript expires soon, soonest first."""
+    items = [*context.open_items, *(item for item in context.closed_items if item.state == "snoozed")]
+    facts = {
+        part.session_id: part
+        for item in reversed(items)
+        for part in item.fact.list_parts()
+        if part.origin and isinstance(part.location, SessionLocation) and part.location.tool == "claude"
+    }
+    retention_seconds, today, notices = get_cleanup_days() * SECONDS_PER_DAY, context.today, []
+    for session_id, fact in facts.items():
+        with suppress(OSError, OverflowError, ValueError):  # It is already deleted, or is kept beyond the year 9999.
+            modified_at = os.path.getmtime(fact.scope)
+            expires_on = get_local_date(modified_at + retention_seconds)
+            key = compute_key("transcript expiry", session_id, get_local_date(modified_at))
+            # Claude Code deletes it only when it next starts, so it can outlast `expires_on`.
+            if abs((expires_on - today).days) <= EXPIRY_WARNING_DAYS and key not in context.shown_dates:
+                expiry_label = f"on {format_date(expires_on, today)}" if expires_on > today else "today"
+                message = (
+                    f"The transcript behind “{truncate_text(fact.text, _MAX_TEXT_LENGTH)}” expires {expiry_label}."
+                )
+                hint = f"After that, `morning resume {fact.id}` starts a new session."
+                notices.append((expires_on, Problem(ProblemCode.NOTICE, message, hint, repeat_key=key)))
+    return [notice for _, notice in sorted(notices, key=lambda row: row[0])[:_MAX_NOTICE_COUNT]]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.document import DisplayPriority, Item, Section, Strong, build_spans, shorten_name
+from morning.briefing.render.document import DisplayPriority, Item, Section, Strong, build_spans, shorten_name
 from morning.briefing.sections.calendar import build_meeting_total_notes
 from morning.briefing.sections.open_items import format_item_names
 from morning.core.facts import MergedPullRequest, OpenItemFact

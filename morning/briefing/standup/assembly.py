@@ -1,29 +1,31 @@
 """Builds the stand-up's `Document` from a `BriefingContext`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 
-from morning.briefing.context import BriefingContext
-from morning.briefing.document import Document, Item, Section, Spans, Strong
-from morning.briefing.plain_text import render_plain_text
+from morning.briefing.context import BriefingContext, reduce_context
+from morning.briefing.mode import MAX_GAP_DAYS
 from morning.briefing.projects import list_throwaway_sessions
-from morning.briefing.readable_context import reduce_context
+from morning.briefing.render.document import Document, Item, LocationSpan, Section, Spans, Strong
 from morning.briefing.standup.done import list_done_entries
 from morning.briefing.standup.entries import Entry
 from morning.briefing.standup.open_items import list_blocked_entries, list_next_entries
-from morning.core.date_formatting import format_date
-from morning.core.facts import OpenItemFact
-from morning.core.problems import Problem
-from morning.core.readable_fields import reduce_fact
-from morning.core.text import format_count, join_with_remainder
+from morning.core.errors import Problem
+from morning.core.facts import MergedPullRequest, OpenItemFact, SessionActivity, WorkEvent
+from morning.core.text import collapse_whitespace, format_count, join_with_remainder
+from morning.core.time import format_date
+from morning.privacy.readable_fields import reduce_fact
+from morning.privacy.sanitization import sanitize_line
 
 _MAX_WORDS = 250
 _MAX_PROJECTS = 8
 _MAX_BLOCKED_ENTRIES = 5
 _MAX_LINES_PER_PROJECT = 6
 _MAX_ENTRIES_PER_BRANCH = 3
+
+_FRIDAY = 4
 
 
 @dataclass(frozen=True)
@@ -109,3 +111,39 @@ def _format_line(entries: list[Entry], max_count: int) -> Spans:
     branch, reference = entries[0].branch, entries[0].pull_request
     names = [branch if text != f"Push {branch}" else "", reference if reference not in text else ""]
     return (f"{text} ({', '.join(filter(None, names))})" if any(names) else text,)
+
+
+def render_plain_text(document: Document) -> str:
+    paragraphs = [document.title, *map(_render_spans, document.intro)]
+    paragraphs += [_render_section(section) for section in document.sections if not section.is_empty]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _render_section(section: Section) -> str:
+    lines = [section.title, section.intro]
+    for item in section.items:
+        lines += [f"- {_render_spans(item.spans)}", *(f"  - {_render_spans(detail)}" for detail in item.details)]
+    lines += [f"- {_render_spans(section.overflow)}"] if section.hidden_items else []
+    lines += [_render_spans(note.spans) for note in section.notes]
+    return "\n".join(filter(None, lines))
+
+
+def _render_spans(spans: Spans) -> str:
+    texts = (span if isinstance(span, str) else span.text for span in spans if not isinstance(span, LocationSpan))
+    return collapse_whitespace(sanitize_line("".join(texts)))
+
+
+def find_last_working_day(work: Iterable[WorkEvent], today: date) -> date:
+    """Return the last day before `today` with work by the user. Weekend work extends the weekday before it."""
+    active_days = {event.occurred_on for event in work if event.occurred_on < today and _shows_working_day(event)}
+    if not active_days:
+        yesterday = today - timedelta(days=1)
+        return yesterday - timedelta(days=max(0, yesterday.weekday() - _FRIDAY))
+    last_day = max(active_days)
+    recent_days = [day for day in active_days if (last_day - day).days <= MAX_GAP_DAYS]
+    return max((day for day in recent_days if day.weekday() <= _FRIDAY), default=min(recent_days))
+
+
+def _shows_working_day(event: WorkEvent) -> bool:
+    """Someone else can merge a pull request, and a quick question can be asked on a day off."""
+    return not (isinstance(event, MergedPullRequest) or (isinstance(event, SessionActivity) and event.is_throwaway))

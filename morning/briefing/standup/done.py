@@ -19,8 +19,8 @@ from morning.core.facts import (
     SessionReport,
     WaitingItem,
 )
-from morning.core.readable_fields import SESSION_FALLBACK_TITLE
 from morning.core.text import capitalize_first, normalize_words
+from morning.privacy.readable_fields import SESSION_FALLBACK_TITLE
 
 _MAX_SUMMARY_LENGTH = 160
 _NOISE_SUBJECT = re.compile(

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from morning.briefing.document import shorten_name
+from morning.briefing.render.document import shorten_name
 from morning.core.facts import SHARED_BRANCHES, Fact
-from morning.core.local_paths import remove_local_paths
+from morning.privacy.local_paths import remove_local_paths
 
 MAX_TEXT_LENGTH = 100
 _BOLD_TEXT = re.compile(r"\*\*(\w[^*]*)(?<=\S)\*\*")

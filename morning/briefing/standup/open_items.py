@@ -7,9 +7,9 @@ from morning.briefing.context import BriefingContext
 from morning.briefing.focus import format_timing, select_focus
 from morning.briefing.ranking import rank_active_items
 from morning.briefing.standup.entries import Entry, format_shareable_text, get_feature_branch
-from morning.core.date_formatting import format_date
 from morning.core.facts import Decision, GitHubItem, OpenItemFact, PullRequest, UnpushedBranch, WaitingItem
 from morning.core.text import capitalize_first
+from morning.core.time import format_date
 from morning.items.merging import DUE_SOON_DAYS, OpenItem
 from morning.items.pull_requests import find_github_fact, get_branch_id
 

@@ -10,8 +10,9 @@ import icalendar
 
 from morning.core.errors import MorningError
 from morning.core.facts import Meeting
-from morning.core.text import compute_key, sanitize_prose
-from morning.core.urls import redact_url_tokens
+from morning.core.text import compute_key
+from morning.privacy.sanitization import sanitize_prose
+from morning.privacy.url_tokens import redact_url_tokens
 from morning.sources.calendar.recurrence import expand_series
 from morning.sources.calendar.splitting import split_calendar
 

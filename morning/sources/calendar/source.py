@@ -7,13 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from morning.core.config import Config
-from morning.core.date_formatting import format_date, format_duration, format_time_range
-from morning.core.errors import READ_ERRORS, MorningError, ReadError, wrap_error
-from morning.core.exclusion import is_path_excluded
+from morning.core.errors import READ_ERRORS, MorningError, Problem, ProblemCode, ReadError, wrap_error
 from morning.core.facts import CalendarSummary, Meeting
-from morning.core.models import SourceRequest, SourceResult
-from morning.core.problems import Problem, ProblemCode
+from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key, format_count
+from morning.core.time import format_date, format_duration, format_time_range
+from morning.privacy.exclusion import is_path_excluded
 from morning.sources.calendar.parser import ParsedCalendar, parse_calendar
 from morning.sources.calendar.schedule import compute_totals, find_longest_free_block, is_on_day, merge_meetings
 from morning.system.deadline import get_remaining_seconds, read_concurrently

@@ -7,12 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from morning.core.config import Config
-from morning.core.exclusion import is_path_excluded
-from morning.core.models import SourceRequest, SourceResult
+from morning.core.errors import Problem, ProblemCode
 from morning.core.paths import get_claude_path, get_codex_path
-from morning.core.problems import Problem
+from morning.core.source_records import SourceRequest, SourceResult
+from morning.core.text import compute_key
+from morning.privacy.exclusion import is_path_excluded, list_unmatched_patterns
+from morning.sessions.discovery import find_recent_project_directories, find_start_directories
 from morning.sources.git.watched_paths import watch_checkout_marker
-from morning.sources.sessions.discovery import find_recent_project_directories
 from morning.system.deadline import read_concurrently
 from morning.system.git import Checkout, find_checkout_at, find_enclosing_checkout
 
@@ -93,3 +94,15 @@ def _group_by_repository(checkouts: list[Checkout], config: Config) -> dict[Path
             repositories[checkout.common_directory][checkout.directory.resolve()] = checkout
     groups = [[group[directory] for directory in sorted(group)] for group in repositories.values()]
     return {group[0].main_directory: group for group in groups}
+
+
+def list_exclusion_problems(config: Config) -> list[Problem]:
+    return [
+        Problem(
+            ProblemCode.EXCLUDE_UNMATCHED,
+            f'"{pattern}" in exclude matches no directory.',
+            "Correct it, or remove it.",
+            repeat_key=compute_key("exclude", pattern),
+        )
+        for pattern in (list_unmatched_patterns(config, find_start_directories(config, 0)) if config.exclude else ())
+    ]

@@ -1,7 +1,7 @@
 """Finds the commits that touch only an excluded part of a repository."""
 
 from morning.core.config import Config
-from morning.core.exclusion import can_exclude_descendant, is_path_excluded
+from morning.privacy.exclusion import can_exclude_descendant, is_path_excluded
 from morning.sources.git.commits import run_log
 from morning.sources.git.repository import Repository
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from morning.core.facts import SHARED_BRANCHES
-from morning.core.models import get_path_version
-from morning.core.window import get_local_date
+from morning.core.source_records import get_path_version
+from morning.core.time import get_local_date
 from morning.sources.git.commits import (
     LogEntry,
     format_since_option,

@@ -8,10 +8,9 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from msgspec import Struct
-
 from morning.core.errors import READ_ERRORS
-from morning.core.window import SECONDS_PER_DAY
+from morning.core.project import BranchQuery
+from morning.core.time import SECONDS_PER_DAY
 from morning.sources.git.commit_graph import CommitGraph, GraphCommit, find_reachable_hashes, read_commit_graph
 from morning.sources.git.commits import format_since_option, list_worktree_heads
 from morning.sources.git.merge_messages import parse_listed_subjects, parse_merged_branch, parse_pull_request_number
@@ -28,14 +27,6 @@ from morning.system.git import Checkout, find_checkout_at, run_git
 _DEFAULT_BRANCH_NAMES = ("main", "master", "trunk", "develop")  # In order of precedence, after origin/HEAD.
 _LOOKBACK_SECONDS = 90 * SECONDS_PER_DAY  # How long before `recorded_at` a merged commit may have been committed.
 _MIN_SUBJECT_WORD_COUNT = 4  # Shorter subjects, such as "Fix tests", recur in unrelated commits.
-
-
-class BranchQuery(Struct, frozen=True):
-    directory: str  # The main checkout. It may be missing, or not a repository.
-    branch: str  # Untrusted text. It reaches git only as the name of an existing ref.
-    recorded_at: float  # Only a merge after this timestamp counts.
-    pull_request_number: int = 0
-    commit_subjects: tuple[str, ...] = ()  # Of the commits that the session made, if known.
 
 
 def find_merged_branches(queries: list[BranchQuery]) -> list[BranchQuery]:

@@ -5,17 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from morning.core.errors import READ_ERRORS
-from morning.core.exclusion import compute_exclusion_key
+from morning.core.errors import READ_ERRORS, Problem, ProblemCode
 from morning.core.facts import SuspendedWork, UnpushedBranch
-from morning.core.models import SourceRequest, SourceResult, get_path_version
-from morning.core.problems import Problem, ProblemCode
-from morning.core.record_sanitization import sanitize_record
-from morning.core.text import compute_key, sanitize_line
-from morning.core.window import LOOKBACK_SECONDS
-from morning.sources.exclusion_check import list_exclusion_problems
+from morning.core.source_records import SourceRequest, SourceResult, get_path_version
+from morning.core.text import compute_key
+from morning.core.time import LOOKBACK_SECONDS
+from morning.privacy.exclusion import compute_exclusion_key
+from morning.privacy.sanitization import sanitize_line, sanitize_record
+from morning.sessions.discovery import find_start_directories
 from morning.sources.git.commits import LogEntry, RepositoryCommits, build_commit_facts
-from morning.sources.git.discovery import discover_checkouts
+from morning.sources.git.discovery import discover_checkouts, list_exclusion_problems
 from morning.sources.git.excluded_commits import find_excluded_commits
 from morning.sources.git.history import STASH_REF, History, list_last_day_commits, read_history, select_user_commits
 from morning.sources.git.repository import Repository, build_project, open_repository
@@ -25,7 +24,6 @@ from morning.sources.git.task_files import collect_task_files, watch_task_files
 from morning.sources.git.uncommitted import build_uncommitted_changes, read_status
 from morning.sources.git.unpushed import find_unpushed_branches
 from morning.sources.git.watched_paths import watch_global_config, watch_repository
-from morning.sources.sessions.discovery import find_start_directories
 from morning.system.deadline import read_concurrently
 from morning.system.git import Checkout, find_git_executable, get_project_directory
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from morning.core.facts import SuspendedWork, UnpushedBranch
-from morning.core.models import SourceRequest, get_path_version
+from morning.core.source_records import SourceRequest, get_path_version
 
 
 class HistorySnapshot(Struct, frozen=True, kw_only=True):

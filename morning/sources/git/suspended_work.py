@@ -3,11 +3,11 @@
 import os
 from collections.abc import Sequence
 
-from morning.core.fact_locations import CommandLocation, GitStatusLocation
 from morning.core.facts import Priority, SuspendedWork
-from morning.core.models import SourceResult
+from morning.core.locations import CommandLocation, GitStatusLocation
+from morning.core.source_records import SourceResult
 from morning.core.text import compute_key
-from morning.core.window import get_local_date
+from morning.core.time import get_local_date
 from morning.sources.git.history import STASH_REF
 from morning.sources.git.reflog import read_reflogs
 from morning.sources.git.repository import Repository

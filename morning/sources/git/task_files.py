@@ -3,10 +3,9 @@
 import os
 from collections.abc import Collection
 
-from morning.core.errors import READ_ERRORS
-from morning.core.exclusion import is_path_excluded
-from morning.core.models import SourceRequest, SourceResult
-from morning.core.problems import Problem
+from morning.core.errors import READ_ERRORS, Problem
+from morning.core.source_records import SourceRequest, SourceResult
+from morning.privacy.exclusion import is_path_excluded
 from morning.sources.git.commits import read_log_entries, run_log, select_user_entries
 from morning.sources.git.repository import build_project, open_repository
 from morning.system.files import read_text

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from morning.core.config import Config
-from morning.core.exclusion import is_path_excluded
-from morning.core.fact_locations import GitStatusLocation
 from morning.core.facts import UncommittedChanges
 from morning.core.generated_files import is_generated_file
+from morning.core.locations import GitStatusLocation
 from morning.core.text import compute_key, format_count
+from morning.privacy.exclusion import is_path_excluded
 from morning.system.git import Checkout, build_checkout_project, run_git
 
 _MAX_INSPECTED_FILES = 200

@@ -4,10 +4,10 @@ from collections import defaultdict
 from fnmatch import fnmatchcase
 
 from morning.core.config import Config
-from morning.core.fact_locations import DirectoryLocation
 from morning.core.facts import UnpushedBranch
+from morning.core.locations import DirectoryLocation
 from morning.core.text import compute_key
-from morning.core.window import SECONDS_PER_DAY, get_local_date
+from morning.core.time import SECONDS_PER_DAY, get_local_date
 from morning.sources.git.commits import LogEntry, format_since_option, read_log_entries, select_user_entries
 from morning.sources.git.excluded_commits import are_all_excluded
 from morning.sources.git.history import History

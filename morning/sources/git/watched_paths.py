@@ -4,7 +4,7 @@ import os
 from glob import iglob
 from pathlib import Path
 
-from morning.core.models import SourceResult
+from morning.core.source_records import SourceResult
 
 
 def watch_repository(common_directory: Path, result: SourceResult) -> None:

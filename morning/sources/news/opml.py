@@ -6,8 +6,9 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 from morning.core.errors import READ_ERRORS, UsageError, wrap_error
-from morning.core.text import sanitize_prose
-from morning.core.urls import format_url_label, sanitize_web_url
+from morning.core.urls import sanitize_web_url
+from morning.privacy.sanitization import sanitize_prose
+from morning.privacy.url_tokens import format_url_label
 from morning.sources.news.parser import transcode_to_utf8
 from morning.system.files import read_bytes
 

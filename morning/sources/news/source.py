@@ -5,15 +5,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from morning.core.date_formatting import format_date
-from morning.core.errors import MorningError
+from morning.core.errors import MorningError, Problem, ProblemCode
 from morning.core.facts import Story, UserProfile
-from morning.core.models import SourceRequest, SourceResult
 from morning.core.paths import get_claude_path
-from morning.core.problems import Problem, ProblemCode
-from morning.core.text import compute_key, sanitize_prose
-from morning.core.urls import list_feed_urls, redact_url_tokens
-from morning.core.window import get_oldest_story_time
+from morning.core.source_records import SourceRequest, SourceResult
+from morning.core.text import compute_key
+from morning.core.time import format_date, get_oldest_story_time
+from morning.privacy.sanitization import sanitize_prose
+from morning.privacy.url_tokens import list_feed_urls, redact_url_tokens
 from morning.sources.news.feed_state import FeedState, NewsState
 from morning.sources.news.parser import parse_feed
 from morning.sources.news.stories import build_stories, get_max_stories_per_feed

@@ -2,11 +2,13 @@
 
 from collections import Counter
 
-from morning.core.fact_locations import UrlLocation
 from morning.core.facts import Story
-from morning.core.text import compute_key, sanitize_prose
-from morning.core.urls import canonicalize_url, get_site_name, redact_url_tokens
-from morning.core.window import TimeWindow, get_oldest_story_time
+from morning.core.locations import UrlLocation
+from morning.core.text import compute_key
+from morning.core.time import TimeWindow, get_oldest_story_time
+from morning.core.urls import canonicalize_url, get_site_name
+from morning.privacy.sanitization import sanitize_prose
+from morning.privacy.url_tokens import redact_url_tokens
 from morning.sources.news.entries import FeedEntry, convert_html_to_text
 from morning.sources.news.feed_state import FeedState
 

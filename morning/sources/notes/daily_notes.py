@@ -9,7 +9,7 @@ from msgspec import structs
 from morning.core.dates import WEEKDAY_PATTERN, remove_dates
 from morning.core.facts import OpenItemFact
 from morning.core.text import normalize_words, tokenize_text
-from morning.core.window import get_day_start
+from morning.core.time import get_day_start
 from morning.sources.notes.parse_context import Note
 
 UNDATED_TASK_LIFETIME = timedelta(days=14)

@@ -6,11 +6,9 @@ from glob import iglob
 from pathlib import Path
 
 from morning.core.config import Config
-from morning.core.errors import MorningError
-from morning.core.exclusion import is_path_excluded
-from morning.core.models import SourceResult
-from morning.core.note_trees import NOTE_SUFFIXES
-from morning.core.problems import Problem
+from morning.core.errors import MorningError, Problem
+from morning.core.source_records import NOTE_SUFFIXES, SourceResult
+from morning.privacy.exclusion import is_path_excluded
 
 _MAX_FILE_COUNT = 50_000
 _WILDCARD_COMPONENT = re.compile(r"/[^/]*[*?\[]")

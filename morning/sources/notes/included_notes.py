@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
+from morning.core.errors import Problem, ProblemCode
 from morning.core.facts import Fact, OpenItemFact
-from morning.core.models import SourceRequest, SourceResult
 from morning.core.paths import abbreviate_home
-from morning.core.problems import Problem, ProblemCode
+from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key, format_count
 from morning.sources.notes.daily_notes import find_daily_note_date, select_daily_tasks
 from morning.sources.notes.dated_tasks import read_dated_tasks

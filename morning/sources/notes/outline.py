@@ -9,7 +9,6 @@ lazy from markdown_it import MarkdownIt
 lazy from markdown_it.token import Token
 
 from morning.core.errors import MorningError
-from morning.core.redaction import redact_secrets
 from morning.core.text import (
     collapse_whitespace,
     erase_matches,
@@ -17,6 +16,7 @@ from morning.core.text import (
     remove_control_characters,
     tokenize_text,
 )
+from morning.privacy.redaction import redact_secrets
 from morning.sources.notes.markers import Markers, has_task_marker
 
 _MAX_NESTING_DEPTH = 40

@@ -14,9 +14,9 @@ import msgspec
 from msgspec import Struct
 
 from morning.core.dates import MAX_OVERDUE
-from morning.core.exclusion import compute_exclusion_key
-from morning.core.models import SourceRequest, get_path_version
+from morning.core.source_records import SourceRequest, get_path_version
 from morning.core.text import compute_key
+from morning.privacy.exclusion import compute_exclusion_key
 from morning.sources.notes.daily_notes import UNDATED_TASK_LIFETIME
 from morning.sources.notes.outline import strip_markup
 from morning.sources.notes.parse_context import Note

@@ -5,10 +5,10 @@ from datetime import date
 from pathlib import Path
 
 from morning.core.dates import DateMatch, DateRole, find_dates
-from morning.core.fact_locations import FileLocation, format_location
+from morning.core.errors import Problem, ProblemCode
 from morning.core.facts import OpenItemFact
-from morning.core.models import ReminderDates, SourceRequest
-from morning.core.problems import Problem, ProblemCode
+from morning.core.locations import FileLocation, format_location
+from morning.core.source_records import ReminderDates, SourceRequest
 
 
 @dataclass

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from morning.core.config import Config, NotesConfig
-from morning.core.errors import READ_ERRORS
-from morning.core.exclusion import is_path_excluded
+from morning.core.errors import READ_ERRORS, Problem
 from morning.core.facts import Fact
 from morning.core.generated_files import is_generated_file
-from morning.core.models import SourceRequest, SourceResult
-from morning.core.problems import Problem
+from morning.core.source_records import SourceRequest, SourceResult
+from morning.privacy.exclusion import is_path_excluded
 from morning.sources.notes import unavailable
 from morning.sources.notes.decisions import read_decision_log
 from morning.sources.notes.discovery import list_note_files, watch_included_tree

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from morning.core.models import SourceResult
+from morning.core.errors import Problem, ProblemCode
 from morning.core.paths import abbreviate_home
-from morning.core.problems import Problem, ProblemCode
+from morning.core.source_records import SourceResult
 from morning.core.text import compute_key, format_count
 from morning.sources.notes.discovery import get_glob_base
 

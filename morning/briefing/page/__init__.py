@@ -1,1 +1,0 @@
-"""The briefing as one self-contained HTML file."""

@@ -1,0 +1,1 @@
+"""The `Document`, and its rendering as Markdown, as a page and for the hook."""

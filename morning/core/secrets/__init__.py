@@ -1,5 +1,0 @@
-"""Finds the spans of secrets in text, for `morning.core.redaction`.
-
-Each finder locates candidates with a substring search, which is far faster than a pattern, and then examines a bounded
-number of characters around each. Patterns are strings that `re` compiles and caches on first use.
-"""

@@ -1,0 +1,204 @@
+"""Opens `history.db`, tracks what it has indexed, and reads its documents without those that `exclude` covers."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from morning.core.config import Config
+from morning.core.errors import DamagedDatabaseError, MorningError
+from morning.core.paths import abbreviate_home
+from morning.history.records import DocumentContent, HistoryDocument, HistoryEntry
+from morning.privacy.exclusion import is_project_excluded, is_tool_excluded
+from morning.state.backup import get_quarantine_path, move_database
+from morning.state.connection import (
+    Database,
+    begin_transaction,
+    connect_to_file,
+    connect_to_memory,
+    encode_json,
+    get_history_path,
+    is_environment_error,
+    replace_rows,
+    select_records,
+    select_values,
+)
+from morning.state.database import create_private_file
+from morning.state.migrations import get_schema_version
+
+_HISTORY_FORMAT = 1
+# `history_writes.py` keeps `entries_index` synchronised. Triggers would write one index segment for each row.
+_SCHEMA = f"""
+CREATE TABLE documents (
+    id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, title TEXT NOT NULL, project TEXT NOT NULL,
+    directories JSON TEXT NOT NULL, session_id TEXT NOT NULL, transcript_path TEXT NOT NULL, location JSON TEXT,
+    is_untrusted INTEGER NOT NULL, is_partial INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE entries (
+    id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, occurred_at REAL NOT NULL,
+    document_id INTEGER NOT NULL, text TEXT NOT NULL);
+CREATE INDEX entries_by_document ON entries (document_id, occurred_at);
+CREATE VIRTUAL TABLE entries_index USING fts5(
+    text, content = 'entries', content_rowid = 'id', tokenize = 'unicode61 remove_diacritics 2');
+CREATE TABLE indexed_transcripts (
+    version_key TEXT PRIMARY KEY, session_id TEXT NOT NULL, is_cut_off INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE index_state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+DROP TABLE IF EXISTS session_digests;
+CREATE TABLE session_digests (
+    path TEXT PRIMARY KEY, exclusion_key TEXT NOT NULL, started_at REAL NOT NULL, digest TEXT NOT NULL);
+PRAGMA user_version = {_HISTORY_FORMAT}
+"""
+
+_UNRECOVERED_SUFFIX = "-unrecovered"  # Of an empty file beside a damaged copy whose rows have not been read yet.
+
+
+@contextmanager
+def open_history(mode: Literal["read", "write"], config: Config) -> Iterator[Database]:
+    """Open the history. In "read" mode, a missing one is empty.
+
+    A damaged file is quarantined and `DamagedDatabaseError` is raised. The next `update_history` rebuilds it.
+    """
+    path = get_history_path()
+    try:
+        with closing(_connect_writable(path) if mode == "write" else _connect_read_only(path)) as database:
+            database.config = config
+            yield database
+    except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        name = abbreviate_home(path)
+        if isinstance(error, sqlite3.DatabaseError) and is_environment_error(error):
+            raise MorningError(f"Could not use {name}: {error}.", "Check disk space and permissions.") from error
+        message = f"{name} was damaged, and is kept as {quarantine_history().name}."
+        raise DamagedDatabaseError(message, "Repeat the command to rebuild it.") from error
+
+
+def _connect_writable(path: Path) -> Database:
+    create_private_file(path)
+    database = connect_to_file(path)
+    try:
+        database.execute("PRAGMA temp_store = MEMORY")  # No text may reach a temporary file.
+        _create_tables(database)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _connect_read_only(path: Path) -> Database:
+    if path.exists():
+        with closing(connect_to_file(path, read_only=True)) as database:
+            if _has_tables(database):
+                return connect_to_file(path, read_only=True)
+    _create_tables(database := connect_to_memory())
+    return database
+
+
+def _has_tables(database: Database) -> bool:
+    if (version := get_schema_version(database)) > _HISTORY_FORMAT:
+        raise MorningError(f"history.db has format {version}, from a newer morning.", "Upgrade morning.")
+    return version == _HISTORY_FORMAT
+
+
+def _create_tables(database: Database) -> None:
+    if not _has_tables(database):
+        with begin_transaction(database):
+            for statement in [] if _has_tables(database) else _SCHEMA.split(";"):  # Another process may be first.
+                database.execute(statement)
+
+
+def is_document_excluded(config: Config, document: HistoryDocument) -> bool:
+    if is_tool_excluded(config, document.location):
+        return True
+    return is_project_excluded(config, document.build_project())
+
+
+def select_documents(database: Database, condition: str = "1", *parameters: object) -> dict[int, HistoryDocument]:
+    """Return the documents that match the SQL `condition`, by row id. This is where excluded ones are hidden."""
+    documents = select_stored_documents(database, condition, *parameters)
+    return {row_id: row for row_id, row in documents.items() if not is_document_excluded(database.config, row)}
+
+
+def select_stored_documents(database: Database, condition: str, *parameters: object) -> dict[int, HistoryDocument]:
+    """Like `select_documents`, but with the excluded ones. Only for code that deletes or copies them."""
+    rows = select_records(database, dict[str, object], f"SELECT * FROM documents WHERE {condition}", *parameters)
+    return {int(str(row["id"])): msgspec.convert(row, HistoryDocument, strict=False) for row in rows}
+
+
+def get_content(database: Database, document_id: int, document: HistoryDocument) -> DocumentContent:
+    query = "SELECT key, kind, occurred_at, text FROM entries WHERE document_id = ? ORDER BY occurred_at, id"
+    return DocumentContent(document, [HistoryEntry(*row) for row in database.execute(query, (document_id,))])
+
+
+def quarantine_history() -> Path:
+    """Quarantine `history.db` for recovery, and return its new path."""
+    path = get_quarantine_path(get_history_path(), date.today())  # Only names the file, so `--now` does not apply.
+    Path(f"{path}{_UNRECOVERED_SUFFIX}").touch(mode=0o600)
+    move_database(get_history_path(), path)
+    return path
+
+
+def list_damaged_copies() -> list[Path]:
+    return sorted(get_history_path().parent.glob("history.damaged-*.db"))
+
+
+def list_unrecovered_copies() -> list[Path]:
+    return [path for path in list_damaged_copies() if Path(f"{path}{_UNRECOVERED_SUFFIX}").exists()]
+
+
+def mark_copy_recovered(path: Path) -> None:
+    Path(f"{path}{_UNRECOVERED_SUFFIX}").unlink(missing_ok=True)
+
+
+def delete_database_files(paths: list[Path]) -> None:
+    for path in paths:
+        for suffix in ("-journal", _UNRECOVERED_SUFFIX, ""):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def delete_history() -> None:
+    delete_database_files([get_history_path(), *list_damaged_copies()])
+
+
+class IndexState(Struct, frozen=True):
+    """The inputs of the last complete update."""
+
+    state_version: str = ""  # The size and change time of `state.db`.
+    settings_key: str = ""  # Covers the date, `history.days` and `cleanupPeriodDays`.
+    exclusion_key: str = ""
+    tombstones_key: str = ""
+    cutoff: float = 0
+    dialogue_cutoff: float = 0
+
+
+class IndexedTranscript(Struct, frozen=True):
+    version_key: str  # A hash of its path and version, because the path may name an excluded project.
+    session_id: str
+    is_cut_off: bool
+
+
+def get_index_state(database: Database) -> IndexState:
+    values = select_values(database, "SELECT value FROM index_state")
+    return msgspec.json.decode(values[0], type=IndexState) if values else IndexState()
+
+
+def save_index_state(database: Database, state: IndexState) -> None:
+    database.execute("REPLACE INTO index_state VALUES ('last update', ?)", (encode_json(state),))
+
+
+def get_indexed_version_keys(database: Database) -> set[str]:
+    return set(select_values(database, "SELECT version_key FROM indexed_transcripts"))
+
+
+def get_cut_off_session_ids(database: Database) -> set[str]:
+    return set(select_values(database, "SELECT session_id FROM indexed_transcripts WHERE is_cut_off"))
+
+
+def save_indexed_transcripts(database: Database, transcripts: Iterable[IndexedTranscript]) -> None:
+    replace_rows(database, "indexed_transcripts", transcripts)
+
+
+def delete_indexed_transcripts(database: Database, version_keys: Iterable[str]) -> None:
+    database.executemany("DELETE FROM indexed_transcripts WHERE version_key = ?", ((key,) for key in version_keys))

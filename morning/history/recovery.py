@@ -1,0 +1,44 @@
+"""Reads what is still intact in a damaged copy of the history, since most of its transcripts no longer exist."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from morning.history.records import DocumentContent, HistoryDocument, HistoryEntry
+from morning.state.connection import Database, connect_to_file
+
+_MAX_CONSECUTIVE_FAILURES = 10_000
+
+
+def read_intact_contents(path: Path) -> list[DocumentContent]:
+    entries_by_document, contents = defaultdict(list), []
+    with suppress(sqlite3.DatabaseError), closing(connect_to_file(path, read_only=True)) as database:
+        database.execute("PRAGMA writable_schema = ON")  # Otherwise SQLite rejects a truncated file as a whole.
+        for row in _read_intact_rows(database, "entries"):
+            with suppress(msgspec.ValidationError):
+                entries_by_document[row.get("document_id")].append(msgspec.convert(row, HistoryEntry))
+        for row in _read_intact_rows(database, "documents"):
+            with suppress(msgspec.ValidationError):
+                entries = sorted(entries_by_document[row["id"]], key=lambda entry: entry.occurred_at)
+                contents.append(DocumentContent(msgspec.convert(row, HistoryDocument, strict=False), entries))
+    return contents
+
+
+def _read_intact_rows(database: Database, table: str) -> Iterator[dict[str, Any]]:
+    """Yield the rows of `table` by id. After an unreadable row or page, continue with the next id."""
+    last_id = failure_count = 0
+    while failure_count < _MAX_CONSECUTIVE_FAILURES:
+        try:
+            cursor = database.execute(f"SELECT id, * FROM {table} WHERE id > ? ORDER BY id", (last_id,))
+            for values in cursor:
+                last_id, failure_count = max(last_id, values[0]), 0
+                yield {column[0]: value for column, value in zip(cursor.description, values, strict=True)}
+        except sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError:
+            last_id, failure_count = last_id + 1, failure_count + 1
+        else:
+            return

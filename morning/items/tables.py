@@ -1,0 +1,81 @@
+"""Open items as each source last returned them, and the overrides that close, snooze or reopen them."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Literal
+
+from msgspec import Struct
+
+from morning.core.facts import Fact, OpenItemFact
+from morning.core.text import ID_LENGTH
+from morning.state.connection import Database, execute_statement, replace_rows, select_records, select_values
+
+# "settled" and "expired" are set by morning, and only on items from sessions and on merged branches.
+type ItemState = Literal["open", "snoozed", "done", "dismissed", "settled", "expired"]
+
+PENDING_STATES = ("open", "snoozed")  # The item is still to be done.
+
+
+class ItemOccurrence(Struct, frozen=True):
+    """An open item at one location where it is written. Occurrences with the same key are merged into one item."""
+
+    fact: OpenItemFact
+    first_seen_on: date
+    last_changed_on: date  # The first date on which it was seen as it is now.
+    removed_on: date | None = None
+    was_completed: bool = False  # It was checked or marked done before it was removed.
+    is_scope_missing: bool = False  # It was removed with its whole file, which may return.
+
+
+class ItemOverride(Struct, frozen=True):
+    key: str
+    state: ItemState
+    effective_on: date  # When it was set or, for a snooze, when it ends.
+    due_on: date | None = None  # The item's, when the override was set.
+    recorded_at: float = 0  # Likewise.
+    done_through: date | None = None  # From an earlier override: snoozing February's rent leaves January's done.
+    reason: str = ""  # What settled it or, for a pull request, its status when the override was set.
+
+
+def get_occurrences(database: Database, source: str | None = None, *, item_id: str = "") -> list[ItemOccurrence]:
+    """Return the occurrences in each source's order, optionally only those from `source` or with `item_id`."""
+    query = """SELECT * FROM open_items
+        WHERE source = coalesce(?1, source) AND (?2 = '' OR substr(json_extract(fact, '$.key'), 1, ?3) = ?2)
+        ORDER BY source, rowid"""
+    return select_records(database, ItemOccurrence, query, source, item_id, ID_LENGTH)
+
+
+def get_item_scopes(database: Database, source: str) -> list[str]:
+    query = """SELECT DISTINCT json_extract(fact, '$.scope') AS scope FROM open_items
+        WHERE source = ? AND removed_on IS NULL AND scope IS NOT NULL ORDER BY scope"""
+    return select_values(database, query, source)
+
+
+def replace_occurrences(database: Database, source: str, occurrences: list[ItemOccurrence]) -> None:
+    execute_statement(database, "DELETE FROM open_items WHERE source = ?", source)
+    replace_rows(database, "open_items", occurrences, source=source)
+
+
+def get_overrides(database: Database) -> dict[str, ItemOverride]:
+    return {
+        override.key: override for override in select_records(database, ItemOverride, "SELECT * FROM item_overrides")
+    }
+
+
+def save_override(database: Database, override: ItemOverride) -> None:
+    replace_rows(database, "item_overrides", [override])
+
+
+def delete_override(database: Database, key: str) -> None:
+    execute_statement(database, "DELETE FROM item_overrides WHERE key = ?", key)
+
+
+def mark_items_shown(database: Database, facts: Iterable[Fact]) -> None:
+    """Record that the user saw the open items in `facts`, and drop the records of those that no longer exist."""
+    parts = (*fact.list_parts() for fact in facts if isinstance(fact, OpenItemFact))
+    database.executemany("INSERT OR IGNORE INTO shown_items VALUES (?)", ((part.key,) for part in parts))
+    database.execute("DELETE FROM shown_items WHERE key NOT IN (SELECT json_extract(fact, '$.key') FROM open_items)")
+
+
+def get_shown_item_keys(database: Database) -> set[str]:
+    return set(select_values(database, "SELECT key FROM shown_items"))

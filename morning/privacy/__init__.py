@@ -1,0 +1,1 @@
+"""What may be read, stored and shown: `exclude`, redaction, and what Claude may read."""

@@ -1,0 +1,160 @@
+"""Decides which paths and facts the `exclude` setting covers. Where that is in doubt, they are covered.
+
+`sources.registry.run_source` applies it to what enters storage, and `storage.rows.select_records` to what leaves it.
+A source also calls it to avoid reading an excluded path at all.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from fnmatch import translate
+from functools import cache, lru_cache
+from glob import escape, iglob
+from pathlib import Path
+from unicodedata import normalize
+
+from morning.core.config import Config
+from morning.core.facts import Fact
+from morning.core.locations import Location, SessionLocation
+from morning.core.project import Project
+from morning.core.text import compute_key
+
+_TRAILING_RECURSION = re.compile(r"(?:/\*\*)*/*$")
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+def is_path_excluded(config: Config, path: str | Path) -> bool:
+    """Return whether a glob matches `path` or a directory above it. A bare name matches at any depth."""
+    return bool(config.exclude) and _matches_patterns(config.exclude, str(path))
+
+
+def is_tool_excluded(config: Config, location: Location | None) -> bool:
+    """Return whether `location` is a Codex session while `sessions.codex` is off."""
+    return isinstance(location, SessionLocation) and location.tool == "codex" and not config.sessions.codex
+
+
+def is_fact_excluded(config: Config, fact: Fact) -> bool:
+    if is_tool_excluded(config, fact.location):
+        return True
+    return is_project_excluded(config, fact.project) or is_path_excluded(config, fact.scope)
+
+
+def is_project_excluded(config: Config, project: Project) -> bool:
+    if not config.exclude:
+        return False
+    if not project.directory and _compile_name_matcher(config.exclude).search(project.name):
+        return True
+    paths = (project.directory, project.main_checkout, *project.visited_directories)
+    return any(is_path_excluded(config, path) for path in paths)
+
+
+def can_exclude_descendant(config: Config, directory: Path) -> bool:
+    """Return whether a glob might match something below `directory`."""
+    prefix = _fold_case(f"{directory.resolve()}/")
+    literal_prefixes = (_WILDCARD.split(glob)[0] for glob in _list_resolved_globs(config.exclude))
+    return any(literal.startswith(prefix) or prefix.startswith(literal) for literal in literal_prefixes)
+
+
+def compute_exclusion_key(config: Config) -> str:
+    """Return a hash that changes whenever `exclude`, the target of an excluded symlink or `sessions.codex` does."""
+    return compute_key(*sorted(_list_resolved_globs(config.exclude)), *(["codex"] if config.sessions.codex else []))
+
+
+@cache
+def list_excluded_directories(patterns: tuple[str, ...]) -> list[str]:
+    """Return what the absolute `patterns` match on disk, and the checkouts and symlinks directly in those."""
+    matches = [match for pattern in patterns for glob in _expand_pattern(pattern) for match in _match_on_disk(glob)]
+    children = [*iglob(f"{escape(match)}/*/") for match in matches]
+    linked = [child.rstrip("/") for child in children if os.path.lexists(f"{child}.git") or os.path.islink(child[:-1])]
+    return [*matches, *(child for child in linked if not _is_link_to_ancestor(child))]
+
+
+def _is_link_to_ancestor(path: str) -> bool:
+    """Return whether `path` links to a directory above it, such as `~`, which contains unrelated projects."""
+    return Path(os.path.realpath(os.path.dirname(path))).is_relative_to(os.path.realpath(path))
+
+
+def list_unmatched_patterns(config: Config, known_directories: Iterable[str]) -> list[str]:
+    """Return the patterns that match nothing on disk. A relative one is tried in and around `known_directories`."""
+    roots = [str(config.resolve_path(root)) for root in config.git.roots]
+    directories = [str(Path.home()), str(config.workspace_path), *roots, *known_directories]
+    parents = [*map(escape, directories), *(f"{escape(root)}/*" for root in roots)]
+
+    def has_match(pattern: str) -> bool:
+        globs = _expand_pattern(pattern)
+        absolute_globs = [glob.replace("*", parent, 1) for glob in globs if glob[:2] == "*/" for parent in parents]
+        return any(_matches_patterns((pattern,), directory) for directory in directories) or any(
+            map(_match_on_disk, (*globs, *absolute_globs))
+        )
+
+    return [pattern for pattern in config.exclude if not has_match(pattern)]
+
+
+def _match_on_disk(glob: str) -> list[str]:
+    if not glob.startswith("/"):
+        return []
+    return [
+        *map(
+            str,
+            Path("/").glob(glob.lstrip("/") or ".", case_sensitive=False if _lacks_exact_case_match(glob) else None),
+        )
+    ]
+
+
+def _lacks_exact_case_match(glob: str) -> bool:
+    """Return whether `glob` matches nothing in its own letter case. Ignoring case lists every parent directory."""
+    return not any(iglob(glob, include_hidden=True))
+
+
+def _expand_pattern(pattern: str) -> set[str]:
+    """Return `pattern` as globs that are absolute or start with `*`, and that have no `**`."""
+    expanded = os.path.normpath(os.path.expanduser(os.path.expandvars(pattern.strip())))
+    glob = _TRAILING_RECURSION.sub("", expanded, count=1) or "/*"
+    if not glob.startswith("/") and not glob.startswith(("*/", "**/")):
+        glob = f"*/{glob}"
+    return {variant.replace("**", "*") for variant in (glob, glob.replace("/**/", "/"))}
+
+
+@cache
+def _list_resolved_globs(patterns: tuple[str, ...]) -> set[str]:
+    globs = {*_expand_pattern(pattern) for pattern in patterns}
+    absolute_paths = [*(glob for glob in globs if glob.startswith("/"))]
+    globs |= {*map(os.path.realpath, absolute_paths), *map(escape, absolute_paths)}  # A name may contain "[".
+    targets = {os.path.realpath(path) for path in list_excluded_directories(patterns)}
+    globs |= {escape(target) for target in targets - set(list_excluded_directories(patterns))}
+    return set(map(_fold_case, globs))
+
+
+def _fold_case(path: str) -> str:
+    # macOS ignores case and Unicode normalisation in paths, and a missed match is a leak.
+    return normalize("NFC", path).lower()
+
+
+@cache
+def _compile_path_matcher(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(translate(f"{glob}/*") for glob in _list_resolved_globs(patterns)))
+
+
+@lru_cache(maxsize=4096)
+def _matches_patterns(patterns: tuple[str, ...], path: str) -> bool:
+    if not os.path.isabs(path) or "\0" in path:
+        return False
+    spellings = (os.path.normpath(path), os.path.realpath(path))
+    return any(_compile_path_matcher(patterns).match(_fold_case(f"{spelling}/")) for spelling in spellings)
+
+
+@cache
+def _compile_name_matcher(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    """Match the name of an excluded directory as people write it in a report: "`acme`" or "Acme (billing)"."""
+    directories = list_excluded_directories(patterns)
+    globs = [*_expand_pattern(pattern) for pattern in patterns]
+    # "~/clients" covers the same projects as "~/clients/*", whether or not they are checkouts.
+    literal_globs = [glob for glob in globs if glob.startswith("/") and not _WILDCARD.search(glob)]
+    parents = [glob for glob in literal_globs if not os.path.lexists(f"{glob}/.git")]
+    children = [child.rstrip("/") for parent in parents for child in iglob(f"{parent}/*/")]
+    paths = [*directories, *map(os.path.realpath, directories), *globs, *children]
+    names = {name for path in paths if (name := os.path.basename(path)).strip("*?")}
+    spellings = (
+        re.sub(r"\\[ .-]|_", "[-_. ]?", re.escape(name)).replace(r"\*", ".*").replace(r"\?", ".") for name in names
+    )
+    return re.compile(rf"(?<![^\W_])(?<!\w-)(?:{'|'.join(spellings) or '(?!)'})(?![^\W_]|-\w)", re.IGNORECASE)

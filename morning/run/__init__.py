@@ -1,0 +1,1 @@
+"""One run, from the schedule to the published briefing."""

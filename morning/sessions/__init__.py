@@ -1,0 +1,1 @@
+"""Coding agents' sessions: their digests, and the loops that they left open."""

@@ -1,0 +1,217 @@
+"""Parses the lines of a Claude Code transcript into a `SessionDigest`."""
+
+import re
+from collections.abc import Iterator
+
+from morning.core.session_digest import Prompt, PullRequestLink, Turn
+from morning.core.text import compute_key
+from morning.privacy.sanitization import sanitize_line, sanitize_paragraphs, sanitize_prose
+from morning.sessions.agents import dialogue
+from morning.sessions.agents.parser import (
+    MAX_NOTE_LENGTH,
+    MAX_TITLE_LENGTH,
+    DigestParser,
+    build_prompt,
+    list_mentioned_paths,
+)
+from morning.sessions.agents.records import (
+    READ_BUFFER_BYTES,
+    Record,
+    decode_record,
+    get_content_blocks,
+    get_object,
+    get_string,
+    join_text_blocks,
+    parse_timestamp,
+    read_lines,
+)
+from morning.sessions.agents.tool_calls import list_tool_paths, record_tool_call, record_tool_result
+
+_TOOL_RESULT_SEARCH_BYTES = 800
+_MAX_ANCHOR_COUNT = 4
+_ROOT_ANCHOR = "root"
+_PULL_REQUEST_URL = re.compile(r"https?://[\w.:-]+/([\w.-]+/[\w./-]+?)/(?:-/)?(?:pull|merge_requests)/(\d{1,9})")
+
+
+def read_start_directory(path: str) -> str:
+    """Return the first `cwd` in the transcript at `path`, or "" if a program and not a person started the session."""
+    start_directory = ""
+    with open(path, "rb") as stream:
+        for line in read_lines(stream):
+            record = decode_record(line) if b'"cwd"' in line else {}
+            start_directory = start_directory or get_string(record, "cwd")
+            if record.get("type") == "user" and not record.get("isMeta"):
+                return "" if dialogue.identify_author(record, "") == "unattributed" else start_directory
+    return start_directory
+
+
+def read_prompts(path: str) -> Iterator[Prompt]:
+    """Yield every possible prompt in the transcript at `path`, much faster than a parser. The text is not redacted."""
+    with open(path, "rb", buffering=READ_BUFFER_BYTES) as stream:
+        for line in read_lines(stream):
+            if not _is_tool_result(line) and b'"user"' in line:
+                record = decode_record(line)
+                text = join_text_blocks(get_object(record, "message").get("content"))
+                yield Prompt(get_string(record, "uuid"), parse_timestamp(record), text)
+
+
+def _is_tool_result(line: bytes) -> bool:
+    # Quotes inside JSON strings are escaped, so this matches only a value.
+    return line.find(b'"tool_result"', 0, _TOOL_RESULT_SEARCH_BYTES) >= 0
+
+
+class TranscriptParser(DigestParser):
+    def _is_unneeded(self, line: bytes) -> bool:
+        return _is_tool_result(line) and not any(call_id.encode() in line for call_id in self._state.awaited_calls)
+
+    def _get_directory(self, record: Record) -> str:
+        return get_string(record, "cwd") or get_string(record, "relocatedCwd")
+
+    def _parse_record(self, record: Record, timestamp: float) -> None:
+        if record.get("isSidechain") or dialogue.is_teammate_record(record):
+            return
+        match record.get("type"):
+            case "assistant":
+                self._parse_assistant_record(record, timestamp)
+            case "user" if timestamp:
+                self._parse_user_record(record, timestamp)
+            case "attachment" | "queue-operation" if timestamp:
+                self._parse_queued_prompt(record, timestamp)
+            case _:
+                self._parse_metadata(record, timestamp)
+        if record_id := get_string(record, "uuid"):
+            self._state.last_record_ids = [*self._state.last_record_ids[1 - _MAX_ANCHOR_COUNT :], record_id]
+            self._state.has_parent_links |= bool(record.get("parentUuid"))
+
+    def _parse_metadata(self, record: Record, timestamp: float) -> None:
+        digest = self._digest
+        match record.get("type"):
+            case "custom-title":
+                digest.custom_title = sanitize_prose(get_string(record, "customTitle"), MAX_TITLE_LENGTH)
+            case "ai-title":
+                digest.generated_title = sanitize_prose(get_string(record, "aiTitle"), MAX_TITLE_LENGTH)
+            case "system" if record.get("subtype") == "away_summary":
+                recap = dialogue.remove_recap_hint(get_string(record, "content"))
+                digest.recap = sanitize_prose(recap, MAX_NOTE_LENGTH)
+            case "worktree-state" if original := get_string(get_object(record, "worktreeSession"), "originalCwd"):
+                digest.main_checkout = digest.main_checkout or original
+            case "pr-link" if url := _PULL_REQUEST_URL.fullmatch(get_string(record, "prUrl")):
+                if digest.turns and all(link.url != url[0] for link in digest.pull_requests):
+                    turn = digest.turns[-1]
+                    link = PullRequestLink(url[1], int(url[2]), url[0], timestamp or turn.ended_at, turn.branch)
+                    digest.pull_requests.append(link)
+
+    def _parse_user_record(self, record: Record, timestamp: float) -> None:
+        digest, state, content = self._digest, self._state, get_object(record, "message").get("content")
+        if results := [block for block in get_content_blocks(content) if block.get("type") == "tool_result"]:
+            for result in results if digest.turns else ():
+                record_tool_result(digest, digest.turns[-1], record, result, timestamp)
+            return
+        text = join_text_blocks(content)
+        match dialogue.identify_author(record, text):
+            case "user":
+                self._start_turn(record, text, timestamp)
+            case "unattributed":
+                digest.unattributed_prompt_count += 1
+                state.is_skipping_turn = True
+            case _ if record.get("isCompactSummary"):
+                digest.pending_tasks = sanitize_paragraphs(dialogue.extract_pending_tasks(text), MAX_NOTE_LENGTH)
+                digest.compacted_at = timestamp
+            case _ if digest.turns and not state.is_skipping_turn:
+                turn = digest.turns[-1]
+                if not text.startswith(dialogue.INTERRUPTION_PREFIX):
+                    state.is_turn_closed = turn.ending != "unfinished"
+                elif turn.ending not in ("question", "plan") and not state.is_turn_closed:
+                    turn.ending, turn.ended_at = "interrupted", timestamp
+
+    def _start_turn(self, record: Record, text: str, timestamp: float) -> None:
+        digest, state = self._digest, self._state
+        self._flush_answer()
+        anchor_ids = self._apply_rewind(record)
+        typed_text = dialogue.extract_typed_text(text)
+        if self._has_excluded_path(typed_text, list_mentioned_paths):  # "@path" attaches a file without a tool call.
+            self._cut_off()
+            return
+        # The answer to a greeting is the briefing, which must not be read back as new work.
+        state.is_skipping_turn, state.is_turn_closed = dialogue.is_greeting(typed_text), False
+        state.awaited_calls, state.awaited_tests, state.awaited_git_commands = {}, {}, {}
+        if state.is_skipping_turn:
+            return
+        if plan := dialogue.find_accepted_plan(record, typed_text):
+            title = sanitize_prose(dialogue.extract_plan_title(plan), MAX_TITLE_LENGTH)
+            digest.plan_title, typed_text = digest.plan_title or title, f"Implement the plan: {title}"
+        prompt = _build_prompt(record, typed_text, timestamp)
+        if digest.turns:  # A queued prompt that the turn did not take up starts the next one.
+            previous = digest.turns[-1]
+            previous.prompts[1:] = [queued for queued in previous.prompts[1:] if queued.text != prompt.text]
+        branch = sanitize_line(get_string(record, "gitBranch"))
+        digest.turns.append(
+            Turn(prompts=[prompt], started_at=timestamp, ended_at=timestamp, branch=branch, anchor_ids=anchor_ids)
+        )
+        digest.recap = ""
+
+    def _apply_rewind(self, record: Record) -> list[str]:
+        """Discard the turns that the prompt `record` replaces. Return the anchor ids for its own turn."""
+        state, turns, parent_id = self._state, self._digest.turns, get_string(record, "parentUuid")
+        if not parent_id and "parentUuid" in record and (state.has_parent_links or not turns):
+            parent_id = _ROOT_ANCHOR
+        if parent_id and parent_id not in state.last_record_ids[-1:]:
+            for index in reversed(range(len(turns))):
+                if parent_id in turns[index].anchor_ids:
+                    anchor_ids = turns[index].anchor_ids
+                    del turns[index:]
+                    state.last_record_ids = []
+                    return anchor_ids
+        anchor_ids, state.last_record_ids = [*state.last_record_ids, parent_id], []
+        return list(dict.fromkeys(filter(None, anchor_ids)))
+
+    def _parse_queued_prompt(self, record: Record, timestamp: float) -> None:
+        """Add a prompt that was typed during a turn. Claude Code may record it twice, in different forms."""
+        attachment, turns = get_object(record, "attachment"), self._digest.turns
+        if attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
+            text = join_text_blocks(attachment.get("prompt"))
+        else:
+            text = get_string(record, "content") if record.get("operation") == "enqueue" else ""
+        # An SDK host queues every prompt, so a queued one counts only within a turn that the user started.
+        if not turns or self._state.is_skipping_turn or text.startswith(("{", "/")):
+            return
+        if dialogue.identify_author({"origin": attachment.get("origin")}, text) == "user":
+            if self._has_excluded_path(typed_text := dialogue.extract_typed_text(text), list_mentioned_paths):
+                self._cut_off()
+                return
+            prompt = _build_prompt(record, typed_text, timestamp)
+            is_new = all(other.text != prompt.text for other in turns[-1].prompts)
+            if prompt.text and is_new and not dialogue.is_greeting(prompt.text):
+                turns[-1].prompts.append(prompt)
+                turns[-1].ended_at = max(turns[-1].ended_at, timestamp)
+
+    def _parse_assistant_record(self, record: Record, timestamp: float) -> None:
+        digest, state, message = self._digest, self._state, get_object(record, "message")
+        is_error = bool(record.get("isApiErrorMessage"))
+        if not digest.turns or state.is_skipping_turn or (message.get("model") == "<synthetic>" and not is_error):
+            return
+        if state.is_turn_closed:
+            self._flush_answer()
+            state.is_turn_closed = False
+            digest.turns.append(Turn(started_at=timestamp, ended_at=timestamp, branch=digest.turns[-1].branch))
+        turn = digest.turns[-1]
+        turn.ended_at = max(turn.ended_at, timestamp)
+        turn.branch = sanitize_line(get_string(record, "gitBranch")) or turn.branch
+        if is_error:
+            turn.ending = "error"
+            turn.ending_detail = sanitize_prose(join_text_blocks(message.get("content")), MAX_TITLE_LENGTH)
+            return
+        for block in get_content_blocks(message.get("content")):
+            if block.get("type") == "tool_use":
+                record_tool_call(digest, turn, block)
+                if self._has_excluded_path(block, list_tool_paths):
+                    turn.ending = "unfinished"
+                    self._cut_off()
+                    return
+            elif text := get_string(block, "text").strip():
+                self._replace_answer(turn, text)
+                turn.ending = "unfinished" if message.get("stop_reason") == "tool_use" else "completed"
+
+
+def _build_prompt(record: Record, text: str, timestamp: float) -> Prompt:
+    return build_prompt(get_string(record, "uuid") or compute_key(timestamp, text), timestamp, text)

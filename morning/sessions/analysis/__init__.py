@@ -1,0 +1,1 @@
+"""The model call that reads new turns for what they left open."""

@@ -1,0 +1,203 @@
+"""Finds what a session left open, with no model. Each rule prefers a missed item to a wrong one."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+
+from morning.core.config import DateOrder
+from morning.core.facts import OpenItemFact, SessionOrigin
+from morning.core.session_digest import Prompt, SessionDigest, TestRun, Turn
+from morning.core.text import (
+    capitalize_first,
+    collapse_whitespace,
+    extract_keywords,
+    is_question,
+    remove_markup,
+    split_sentences,
+    truncate_text,
+)
+from morning.core.time import get_local_date
+from morning.sessions.agents.test_results import is_rerun_of
+from morning.sessions.duplicates import is_quote_of_promise
+from morning.sessions.item_builder import build_session_item
+from morning.sessions.promises import Promise, find_promises
+
+_ABANDONED_AFTER_SECONDS = 30 * 60  # A turn that is silent for this long is no longer running.
+_MAX_REQUEST_LENGTH = 110
+_MIN_KEYWORDS = 2
+_CONTINUATION_KEYWORDS = extract_keywords(
+    "yes yeah yep no ok okay sure please go ahead continue proceed try again retry resume keep going carry thanks good "
+    "great sounds looks let lets just both wait stop never mind nevermind actually"
+)
+_URL = re.compile(r"https?://\S+")
+_CHOICE_QUESTION = re.compile(
+    r"(?:which|should (?:i|we)|do you (?:want|prefer)|would you (?:prefer|rather))\b.* or \w", re.I
+)
+_OPTIONAL_OFFER = re.compile(
+    r"\b(?:else|anything|as[ -]is|leave it|is there|would you like|want me to)\b", re.IGNORECASE
+)
+_REQUEST_PREFIX = re.compile(
+    r"^(?:(?:ok|okay|now|next|then|and|also|please|great|thanks|(?:can|could) (?:you|we))\b[,.!]? +)+", re.I
+)
+
+
+@dataclass(frozen=True)
+class RuleContext:
+    now: float
+    since: float  # Turns that ended by then have already had the rules applied.
+    date_order: DateOrder | None
+    is_first_read: bool = False  # The turns before `since` were never read, so a promise there may still be due.
+
+
+def apply_rules(digest: SessionDigest, context: RuleContext) -> Iterator[OpenItemFact]:
+    yield from _find_commitments(digest, context)
+    if digest.last_activity_at <= context.since:
+        return
+    yield from _find_failing_tests(digest, context.since)
+    yield from _find_opened_pull_requests(digest, context.since)
+    turn = digest.turns[-1]
+    if turn.ending in ("question", "plan"):
+        yield _build_pending_decision(digest, turn)
+    elif turn.ending == "completed":
+        yield from _find_choice_question(digest, turn)
+    elif turn.ending != "unfinished" or _is_abandoned(digest, context.now):
+        yield from _find_unfinished_request(digest, turn)
+
+
+def is_possibly_running(digest: SessionDigest, now: float) -> bool:
+    return digest.turns[-1].ending == "unfinished" and now - digest.turns[-1].ended_at < _ABANDONED_AFTER_SECONDS
+
+
+def _is_abandoned(digest: SessionDigest, now: float) -> bool:
+    """Return whether the process ended in the middle of an edit."""
+    turn = digest.turns[-1]
+    has_commit_or_pending_call = turn.commit_subjects or digest.parser_state.awaited_calls
+    return bool(turn.edited_files) and not (has_commit_or_pending_call or is_possibly_running(digest, now))
+
+
+def _find_commitments(digest: SessionDigest, context: RuleContext) -> Iterator[OpenItemFact]:
+    today = get_local_date(context.now)
+    for turn in digest.turns:
+        if turn.ended_at <= context.since and not context.is_first_read:
+            continue
+        for prompt, promise in _list_promises(turn, context.date_order):
+            is_upcoming = promise.due_on is not None and promise.due_on >= today
+            is_new = prompt.timestamp > context.since or (context.is_first_read and is_upcoming)
+            if is_new and not is_saved_as_reminder(turn, promise.quote):
+                origin = SessionOrigin("commitment", "promise", promise.quote)
+                yield build_session_item(digest, turn, promise.text, origin, prompt.timestamp, promise.due_on)
+
+
+def _list_promises(turn: Turn, date_order: DateOrder | None) -> list[tuple[Prompt, Promise]]:
+    return [
+        (prompt, promise)
+        for prompt in turn.prompts
+        for promise in find_promises(prompt.text, get_local_date(prompt.timestamp), date_order)
+    ]
+
+
+def is_saved_as_reminder(turn: Turn, quote: str) -> bool:
+    """Return whether `quote` is from a reminder in `turn`, and `turn` ran `morning add` for each of its reminders."""
+    if not turn.added_reminder_count:
+        return False
+    sentences = [promise.quote for _, promise in _list_promises(turn, None) if promise.is_reminder]
+    is_each_saved = len(sentences) <= turn.added_reminder_count
+    return is_each_saved and any(is_quote_of_promise(quote, sentence) for sentence in sentences)
+
+
+def is_replaced_by_reminder(fact: OpenItemFact, digest: SessionDigest) -> bool:
+    """Return whether `fact` was stored in the middle of a turn of `digest` that then ran `morning add` for it."""
+    if not (fact.origin and fact.is_commitment and fact.session_id == digest.session_id):
+        return False
+    turns = (turn for turn in digest.turns if any(prompt.timestamp == fact.recorded_at for prompt in turn.prompts))
+    return any(is_saved_as_reminder(turn, fact.origin.quote) for turn in turns)
+
+
+def _find_opened_pull_requests(digest: SessionDigest, since: float) -> Iterator[OpenItemFact]:
+    for link in digest.pull_requests:
+        # A fork has the links of its parent, but not the turns that made them.
+        turn = next((turn for turn in reversed(digest.turns) if turn.started_at <= link.timestamp), None)
+        if turn and link.timestamp > since:
+            origin = SessionOrigin("waiting", "pull_request", branch=link.branch, pull_request=link)
+            text = f"Pull request {link.repository}#{link.number}"
+            yield build_session_item(digest, turn, text, origin, link.timestamp)
+
+
+def _find_failing_tests(digest: SessionDigest, since: float) -> Iterator[OpenItemFact]:
+    failures: list[tuple[Turn, TestRun]] = []
+    for turn in digest.turns:
+        for run in turn.test_runs:
+            failures = [(old_turn, old) for old_turn, old in failures if not _is_superseded(old, run)]
+            failures += [] if run.has_passed else [(turn, run)]
+    del failures[1:-1]  # The first is usually the widest run, and the last is where the work stopped.
+    for turn, run in failures:
+        if run.timestamp > since and (run.failed_tests or run is turn.test_runs[-1]):
+            quote = "; ".join(f"FAILED {name}" for name in run.failed_tests)
+            origin = SessionOrigin("next_action", "test", quote, test_run=run, has_tool_text=True)
+            yield build_session_item(digest, turn, _phrase_failing_tests(digest, run), origin, run.timestamp)
+
+
+def _is_superseded(failure: TestRun, run: TestRun) -> bool:
+    if run.stops_early and not run.has_passed:
+        return set(failure.failed_tests) <= set(run.failed_tests)
+    return is_rerun_of(run, failure)
+
+
+def _phrase_failing_tests(digest: SessionDigest, run: TestRun) -> str:
+    if not run.failed_tests:
+        return (
+            f"Fix the failing {' '.join([run.runner, *run.selectors])} run in {os.path.basename(digest.main_checkout)}"
+        )
+    others = " and other failing tests" if len(run.failed_tests) > 1 else ""
+    return f"Fix the failing test {run.failed_test_names[0]}{others}"
+
+
+def _build_pending_decision(digest: SessionDigest, turn: Turn) -> OpenItemFact:
+    subject = turn.ending_detail or truncate_text(digest.title, _MAX_REQUEST_LENGTH)
+    if turn.ending == "plan":
+        text, origin = (
+            f"Approve or change the plan “{subject}”",
+            SessionOrigin("decision", "plan", subject, has_tool_text=True),
+        )
+    else:
+        text, origin = subject, SessionOrigin("decision", "question", subject, has_tool_text=True)
+    return build_session_item(digest, turn, text, origin, turn.ended_at)
+
+
+def _find_unfinished_request(digest: SessionDigest, turn: Turn) -> Iterator[OpenItemFact]:
+    """Yield the request that `turn` did not finish. After "continue" or "yes", that is an earlier prompt."""
+    if not turn.prompts:
+        return
+    unfinished_turns = takewhile(lambda candidate: candidate.ending != "completed", reversed(digest.turns))
+    prompts = (candidate.prompts[0].text for candidate in unfinished_turns if candidate.prompts)
+    request = next(filter(_describes_work, prompts), "")
+    if (is_question(request) and not turn.edited_files) or request.startswith("/"):
+        return
+    summary = _REQUEST_PREFIX.sub("", split_sentences(collapse_whitespace(request))[0]).rstrip(".!?")
+    if len(extract_keywords(summary)) < _MIN_KEYWORDS:
+        summary = collapse_whitespace(request)
+    text = (
+        capitalize_first(truncate_text(summary, _MAX_REQUEST_LENGTH)) or f"Finish “{truncate_text(digest.title, 80)}”"
+    )
+    origin = SessionOrigin("next_action", "error" if turn.ending == "error" else "interruption", request)
+    yield build_session_item(digest, turn, text, origin, turn.ended_at)
+
+
+def _describes_work(prompt: str) -> bool:
+    return len(extract_keywords(_URL.sub("", prompt)) - _CONTINUATION_KEYWORDS) >= _MIN_KEYWORDS
+
+
+def _find_choice_question(digest: SessionDigest, turn: Turn) -> Iterator[OpenItemFact]:
+    """Yield a closing question that asks for a choice. An offer of more work is no decision."""
+    question = split_sentences(remove_markup(turn.answer.rpartition("\n")[2]))[-1]
+    has_work = len(digest.turns) > 1 or turn.tool_call_count
+    if (
+        has_work
+        and question.endswith("?")
+        and _CHOICE_QUESTION.match(question)
+        and not _OPTIONAL_OFFER.search(question)
+    ):
+        origin = SessionOrigin("decision", "question", question, has_tool_text=True)
+        yield build_session_item(digest, turn, question, origin, turn.ended_at)

@@ -1,0 +1,34 @@
+"""How far the rules and the analysis have read each session, so that each turn is read once."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from morning.state.connection import Database, execute_statement, replace_rows, select_records, select_values
+
+
+class SessionProgress(Struct):
+    session_id: str
+    rules_applied_until: float
+    analysed_until: float
+    was_analysed: bool = False
+    is_postponed: bool = False  # It was over the budget or its call failed, and goes first next time.
+    summary: str | None = None  # "" for a throwaway question. None if the model gave no valid one.
+
+
+def get_session_progress(database: Database) -> dict[str, SessionProgress]:
+    records = select_records(database, SessionProgress, "SELECT * FROM session_progress")
+    return {record.session_id: record for record in records}
+
+
+def save_session_progress(database: Database, records: Iterable[SessionProgress]) -> None:
+    replace_rows(database, "session_progress", records)
+
+
+def delete_session_progress(database: Database, *, inactive_since: float) -> None:
+    statement = "DELETE FROM session_progress WHERE rules_applied_until < ? AND NOT is_postponed"
+    execute_statement(database, statement, inactive_since)
+
+
+def list_postponed_session_ids(database: Database) -> list[str]:
+    return select_values(database, "SELECT session_id FROM session_progress WHERE is_postponed")

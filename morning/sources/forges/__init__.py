@@ -1,0 +1,1 @@
+"""Pull requests, reviews and issues, from each code host."""

@@ -1,1 +1,0 @@
-"""Reads the sessions of Codex CLI, which calls a transcript a rollout."""

@@ -1,0 +1,1 @@
+"""`state.db`: connections, migrations, the backup, and the tables that all features share."""
