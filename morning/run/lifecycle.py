@@ -17,6 +17,7 @@ from morning.core.text import ID_LENGTH
 from morning.run.collection import SourceCollector
 from morning.run.delivery import deliver_if_pending, notify_briefing_ready, notify_delivery_failure, write_start_marker
 from morning.run.publishing import get_current_briefing, recover_pending_publication
+from morning.run.recorder import RunRecorder
 from morning.run.schedule import (
     TIMEOUT_HISTORY,
     RunOptions,
@@ -26,7 +27,7 @@ from morning.run.schedule import (
     get_completed_purposes,
     get_suspended_purposes,
 )
-from morning.run.tables import RunRecorder, get_runs_since
+from morning.run.tables import get_runs_since
 from morning.run.url_token_erasure import erase_format_1_url_tokens
 from morning.sources.registry import SOURCE_NAMES
 from morning.state.clock import has_briefing_between

@@ -20,8 +20,8 @@ from morning.run.checkboxes import import_checked_items
 from morning.run.collection import SourceCollector
 from morning.run.delivery import list_queued_notices
 from morning.run.publishing import prepare_page_paths, publish_briefing, publish_page
+from morning.run.recorder import RunRecorder
 from morning.run.schedule import ATTEMPT_LIMIT_PROBLEM, build_timeout_limit_problem
-from morning.run.tables import RunRecorder
 from morning.run.user_edits import back_up_modified_briefings
 from morning.sources.registry import LOCAL_SOURCE_NAMES
 lazy from morning.memory.verification import verify_edits

@@ -124,7 +124,7 @@ def test_token_stored_in_format_1_is_erased_from_state_and_briefings_are_only_na
     user.write_file(user.workspace / "Briefing.md", old_briefing)
     archive_path = user.write_file(user.workspace / "Documents/Field-Notes/2027-01-04-Briefing.md", old_briefing)
     user.write_file(user.state_directory / "morning.log", f"Could not read {feed_url}\n")
-    dump = (Path(__file__).parent / "formats/1.sql").read_text()
+    dump = (Path(__file__).parents[2] / "formats/1.sql").read_text()
     dump = dump.replace("6a5d5172", f"{SHORT_TOKEN}/post").replace("nlrbwvr4vbdd7zb6sbjn", compute_key(feed_url))
     with closing(sqlite3.connect(user.state_directory / "state.db", isolation_level=None)) as database:
         database.executescript(f"PRAGMA secure_delete = OFF; {dump}")

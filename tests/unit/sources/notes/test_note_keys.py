@@ -69,7 +69,7 @@ def compute_digests(kind):
 
 @pytest.mark.parametrize("kind", READERS_AND_PREFIXES)
 def test_keys_equal_those_of_the_release(kind):
-    expected = json.loads((Path(__file__).parent / "formats/note_keys.json").read_text())[kind]
+    expected = json.loads((Path(__file__).parents[3] / "formats/note_keys.json").read_text())[kind]
     assert dict(zip(LINE_TEMPLATES, compute_digests(kind), strict=True)) == dict(
         zip(LINE_TEMPLATES, expected, strict=True)
     )

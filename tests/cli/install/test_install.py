@@ -47,7 +47,7 @@ def render_example_files():
     for directory_name, scheduler in (("launchd", LaunchdScheduler()), ("systemd", SystemdScheduler())):
         home_prefix = b"/Users/" if directory_name == "launchd" else b"/home/"
         for file_name, content in scheduler.render_files(EXAMPLE_JOB).items():
-            yield Path(__file__).parents[1] / directory_name / file_name, content.replace(b"/home/", home_prefix)
+            yield Path(__file__).parents[3] / directory_name / file_name, content.replace(b"/home/", home_prefix)
 
 
 def get_launchctl_subcommands(user):

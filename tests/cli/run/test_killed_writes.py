@@ -15,7 +15,7 @@ from support.soak_loops import build_analysis_reply
 from support.transcripts import build_answer, build_tool_call
 
 NOW = "2027-01-06T07:00"
-FORMAT_1_DUMP = Path(__file__).parent / "formats/1.sql"
+FORMAT_1_DUMP = Path(__file__).parents[2] / "formats/1.sql"
 
 # Runs the CLI, and sends it SIGKILL when SQLite starts a statement that matches the pattern in the first argument.
 KILL_INJECTION_SCRIPT = """

@@ -16,7 +16,7 @@ from morning.cli.app import app
 from morning.core.config import CommandConfig, Config
 from morning.core.config_file import list_config_keys, parse_config
 
-PROJECT_ROOT = Path(__file__).parents[1]
+PROJECT_ROOT = Path(__file__).parents[2]
 README_PATH = PROJECT_ROOT / "README.md"
 DOCS_DIRECTORY = PROJECT_ROOT / "docs"
 DOCUMENT_PATHS = [README_PATH, *sorted(DOCS_DIRECTORY.glob("*.md"))]

@@ -10,7 +10,7 @@ from support.parsing import UPGRADE_NOTICE_PATTERN, get_section
 
 from morning.state.migrations import CURRENT_FORMAT
 
-DUMP_DIRECTORY = Path(__file__).parent / "formats"
+DUMP_DIRECTORY = Path(__file__).parents[2] / "formats"
 TOMORROW = "2027-01-06T07:00"
 
 

@@ -78,14 +78,14 @@ publish._page = build_page_with_every_kind
 """
 # The filler exceeds the page cache, so that SQLite writes uncommitted pages to the file before `fault`.
 MIGRATION_FAULT_PATCH = """
-from morning.storage import format_1_migration
-convert_briefings = format_1_migration._convert_briefings
+from morning.state import format_1
+convert_briefings = format_1._convert_briefings
 def inject_fault(database, shelves):
     if not database.execute("PRAGMA database_list").fetchone()[2].endswith("state.db"):  # The verified copy.
         return convert_briefings(database, shelves)
     database.execute("CREATE TABLE filler AS SELECT zeroblob(8000000)")
     {fault}
-format_1_migration._convert_briefings = inject_fault
+format_1._convert_briefings = inject_fault
 """
 DISK_FULL_FAULT = 'database.execute("PRAGMA max_page_count = 1").execute("INSERT INTO filler SELECT * FROM filler")'
 

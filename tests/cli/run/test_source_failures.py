@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.parsing import get_section
 
-PROJECT_ROOT = Path(__file__).parents[1]
+PROJECT_ROOT = Path(__file__).parents[3]
 UNKNOWN_KIND_SOURCE = """
 from morning.core.facts import BaseFact
 from morning.core.source_records import SourceResult
