@@ -5,7 +5,7 @@ CLAUDE_VERSION := 2.1.361
 # The release of GitHub's published GraphQL schema that the query is validated against.
 GITHUB_SCHEMA_VERSION := 16.0.0
 
-.PHONY: github-schema run test lint check soak bench bench-search claude
+.PHONY: github-schema run test test-fast lint check soak bench bench-search claude
 
 run: .venv/ready
 	@$(BIN)/morning run >/dev/null
@@ -13,6 +13,9 @@ run: .venv/ready
 
 test: .venv/ready-dev claude github-schema
 	$(BIN)/pytest -q -n auto $(ARGS)
+
+test-fast: .venv/ready-dev
+	$(BIN)/pytest -q -n auto tests/unit $(ARGS)
 
 lint: .venv/ready-dev
 	$(BIN)/ruff check .

@@ -1,24 +1,37 @@
 import os
 import shutil
 import signal
+import time
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
 from support.github_api import SCHEMA_PATH, GitHubAPI
+from support.in_process import InProcessModel, InProcessUser
 from support.memory import FIRST_SESSION, INDEX_TEXT, PROJECT_DIRECTORY, SECOND_SESSION
 from support.model import ScriptedModel, find_claude_binary
 from support.user import User
-from support.web import WebServer
+from support.web import WebServer, build_rss
+
+from morning.state.connection import connect_to_memory
+from morning.state.migrations import migrate_database
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
 # A shell starts a background job with SIGINT ignored, which the processes under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+os.environ["TZ"] = "UTC"
+time.tzset()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "in_process: `user` runs commands, and `model` answers, without a new process")
 
 
 @pytest.fixture
-def user(tmp_path):
-    return User(tmp_path.resolve() / "home")
+def user(request, tmp_path):
+    user_type = InProcessUser if request.node.get_closest_marker("in_process") else User
+    return user_type(tmp_path.resolve() / "home")
 
 
 @pytest.fixture
@@ -38,8 +51,11 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture
-def model(user, real_claude):
-    with ScriptedModel().serve(user) as scripted_model:
+def model(request, user):
+    is_in_process = isinstance(user, InProcessUser)
+    if not is_in_process:
+        request.getfixturevalue("real_claude")
+    with (InProcessModel() if is_in_process else ScriptedModel()).serve(user) as scripted_model:
         yield scripted_model
 
 
@@ -59,9 +75,27 @@ def web():
 
 
 @pytest.fixture
+def database():
+    """Return an empty state database, in memory."""
+    with closing(connect_to_memory()) as connection:
+        migrate_database(connection)
+        yield connection
+
+
+@pytest.fixture
 def memory_index(user):
     """Return the path of a MEMORY.md, after one earlier briefing and the same prompt in two sessions."""
     user.run_without_model(now="2027-01-04T07:00")
     for session_id in (FIRST_SESSION, SECOND_SESSION):
         user.write_session(["we use pytest now, see https://docs.test/pytest"], session_id=session_id)
     return user.write_file(user.get_project_directory(PROJECT_DIRECTORY) / "memory/MEMORY.md", INDEX_TEXT)
+
+
+@pytest.fixture
+def publish_feed(user, web):
+    """Return a function that serves its arguments as the items of the user's only feed."""
+
+    def serve_feed(*items, **options):
+        user.configure(news={"feeds": [web.add_route("/feed", build_rss(*items, **options))]})
+
+    return serve_feed

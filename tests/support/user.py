@@ -111,13 +111,18 @@ class User:
         command = [*MORNING_COMMAND, *map(str, arguments)]
         return subprocess.Popen(command, env=env, encoding="utf-8", **options)
 
-    def run_cli(self, *arguments, now=NOW, expected_exit_code=0, stdin="", timeout=120, **options):
+    def execute_cli(self, arguments, now, stdin, timeout=120, **options):
         process = self.start_cli(*arguments, now=now, **options)
         stdout, stderr = process.communicate(stdin, timeout=timeout)
-        assert process.returncode == expected_exit_code, (
-            f"exit code {process.returncode}, expected {expected_exit_code}\n{stdout}\n{stderr}\n{self.read_log()}"
-        )
         return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def run_cli(self, *arguments, now=NOW, expected_exit_code=0, stdin="", **options):
+        result = self.execute_cli(list(map(str, arguments)), now, stdin, **options)
+        assert result.returncode == expected_exit_code, (
+            f"exit code {result.returncode}, expected {expected_exit_code}\n"
+            f"{result.stdout}\n{result.stderr}\n{self.read_log()}"
+        )
+        return result
 
     def read_log(self):
         log_path = self.state_directory / "morning.log"
