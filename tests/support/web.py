@@ -1,6 +1,7 @@
 """A loopback HTTP server and RSS builders."""
 
 import hashlib
+import json
 import threading
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -70,3 +71,7 @@ def build_feed_item(title, link=None, at="2027-01-04T12:00", body="", guid=""):
 def build_rss(*items, encoding="utf-8"):
     header = f'<?xml version="1.0" encoding="{encoding}"?><rss version="2.0"><channel><title>Test Feed</title>'
     return f"{header}{''.join(items)}</channel></rss>".encode(encoding)
+
+
+def build_json_feed(*items):
+    return json.dumps({"version": "https://jsonfeed.org/version/1.1", "title": "JSON Blog", "items": items}).encode()

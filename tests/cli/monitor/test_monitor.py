@@ -4,8 +4,6 @@ import pytest
 from support.messages_api import Reply
 from support.parsing import get_section, get_texts
 
-from morning.sources.monitor.diff import diff_page_lines
-
 BASELINE_CHANGELOG = "## 2.1.1\n\n- Added the first thing\n- Bug fixes and reliability improvements\n"
 FLAGS_PAGE = "# Flags\n\nSome words.\n\n| Flag | Does |\n|:--|--|\n| `--a` | One thing |\n| `--b` | Another |\n"
 SECTION_TITLE = "Claude Code Changes"
@@ -29,6 +27,7 @@ def publish_changelog(user, web):
     return serve_changelog
 
 
+@pytest.mark.in_process
 def test_baseline_and_unchanged_sources_make_no_model_call(user, web, model):
     user.configure(
         monitor={
@@ -59,6 +58,7 @@ def test_matching_and_breaking_changes_rank_first_and_setting_values_are_not_sen
     assert "PRIVATE-VALUE" not in model.dump_requests()
 
 
+@pytest.mark.in_process
 def test_changes_are_matched_to_mcp_servers_skills_plugins_settings_and_flags(user, publish_changelog):
     project_directory = user.home / "code/api"
     user.write_session(["hello"], cwd=project_directory)
@@ -79,6 +79,7 @@ def test_changes_are_matched_to_mcp_servers_skills_plugins_settings_and_flags(us
     } == expected_details
 
 
+@pytest.mark.in_process
 def test_republished_entry_is_not_repeated_and_entry_added_to_old_release_is_reported(user, publish_changelog):
     publish_changelog("## 2.1.2\n- Added a second thing\n")
     assert "1 change" in user.run_without_model(now=get_run_time(2))
@@ -93,6 +94,7 @@ def test_republished_entry_is_not_repeated_and_entry_added_to_old_release_is_rep
     ]
 
 
+@pytest.mark.in_process
 def test_release_feed_entries_are_deduplicated_against_changelog(user, web, publish_changelog):
     def publish_release_feed(*bullets):
         body = "".join(f"&lt;p&gt;• {bullet}&lt;/p&gt;" for bullet in bullets)
@@ -107,6 +109,7 @@ def test_release_feed_entries_are_deduplicated_against_changelog(user, web, publ
     assert get_texts(user.get_facts("monitor", now=get_run_time(3))) == ["Added `--x <name>`", "Only in the feed"]
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("invalid_response", ["", "<!DOCTYPE html><p>Oops", "Not Found", (503, {}, "down")])
 def test_empty_or_error_response_does_not_replace_baseline(user, web, invalid_response):
     user.configure(monitor={"pages": [web.add_route("/flags.md", FLAGS_PAGE)]})
@@ -119,6 +122,7 @@ def test_empty_or_error_response_does_not_replace_baseline(user, web, invalid_re
     assert SECTION_TITLE not in user.run_without_model(now=get_run_time(3))
 
 
+@pytest.mark.in_process
 def test_table_diff_ignores_cell_padding(user, web):
     user.configure(monitor={"pages": [web.add_route("/flags.md", FLAGS_PAGE)]})
     user.run_without_model()
@@ -127,26 +131,7 @@ def test_table_diff_ignores_cell_padding(user, web):
     assert get_texts(user.get_facts("monitor", now=get_run_time(2))) == ["Changed: | `--b` | Other | (was: Another)"]
 
 
-@pytest.mark.parametrize(
-    "template",
-    [
-        "[Hooks]({}) run first",
-        "| [`--a`]({}) | One thing |",
-        'See [the `[x]` key]({}_(a) "Title")',
-        '<Card title="Hooks" href="{}">',
-        "[hooks]: {}",
-        "{{/* {} */}}",
-    ],
-)
-def test_changed_link_target_is_not_a_change(template):
-    assert diff_page_lines("docs", [template.format("/en/old")], [template.format("/en/new")]) == []
-
-
-def test_changed_link_text_is_a_change():
-    [change] = diff_page_lines("docs", ["Read more in [Hooks](/old)"], ["Read more in [Skills](/new)"])
-    assert change.text == "Changed: Read more in Skills (was: Hooks)"
-
-
+@pytest.mark.in_process
 @pytest.mark.parametrize("match_count", [0, 4])
 def test_model_picks_are_listed_in_its_order_beside_setup_matches(user, publish_changelog, model, match_count):
     matches = "".join(f"- Fixed `--safe-mode` spinner {number}\n" for number in range(match_count))
@@ -161,6 +146,7 @@ def test_model_picks_are_listed_in_its_order_beside_setup_matches(user, publish_
     assert [line for line in lines if "Added" in line] == ["- Added checkpoints (2.1.2)", "- Added voice input (2.1.2)"]
 
 
+@pytest.mark.in_process
 def test_change_stays_unreported_until_briefing_is_written_and_is_reported_once(user, publish_changelog):
     publish_changelog("## 2.1.2\n- Deprecated `--y`\n")
     (user.archive / "2027-01-06-Briefing.md").mkdir()

@@ -1,36 +1,16 @@
 import html
-import json
 import re
 import socket
-import threading
 import time
 import tomllib
-from email.utils import formatdate
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support.parsing import get_section, get_texts
 from support.socks import serve_socks_proxy
 from support.user import SECRET
-from support.web import WebServer, build_feed_item, build_rss
-
-from morning.core.urls import canonicalize_url
-from morning.sources.news.entries import convert_html_to_text
-from morning.sources.news.parser import drop_old_entries, parse_feed
-from morning.sources.news.ranking import is_same_title
-from morning.system.http import CacheValidators, fetch_urls
+from support.web import WebServer, build_feed_item, build_json_feed, build_rss
 
 NEXT_DAY = "2027-01-06T07:00"
-CUTOFF_TIMESTAMP = 1798848000  # 2027-01-02T00:00Z
-
-
-@pytest.fixture
-def publish_feed(user, web):
-    def serve_feed(*items, **options):
-        user.configure(news={"feeds": [web.add_route("/feed", build_rss(*items, **options))]})
-
-    return serve_feed
 
 
 def get_headlines(briefing):
@@ -51,6 +31,7 @@ def test_story_deduplication_ignores_guid(user, publish_feed):
     assert "## News" not in user.run_without_model(now=NEXT_DAY)
 
 
+@pytest.mark.in_process
 def test_stories_with_same_normalized_url_are_deduplicated_across_feeds(user, web):
     first_url = web.add_route(
         "/a", build_rss(build_feed_item("First wording", "https://www.x.test/post/?utm_source=a&amp;id=1"))
@@ -63,6 +44,7 @@ def test_stories_with_same_normalized_url_are_deduplicated_across_feeds(user, we
     assert len(get_headlines(briefing)) == 1
 
 
+@pytest.mark.in_process
 def test_link_is_printed_as_published(user, web):
     links = ["https://x.test/view?ref=release-2&source=retry.py", "https://x.test/aws/aws-sdk-js-v3/releases/tag/v3.9"]
     items = map(build_feed_item, ["Retries explained", "Version 3.9"], map(html.escape, links), strict=True)
@@ -73,32 +55,7 @@ def test_link_is_printed_as_published(user, web):
     assert user.snapshot_files(user.workspace) == files
 
 
-@pytest.mark.parametrize(
-    ("url", "stored_form"),
-    [
-        ("https://www.x.test/post/?utm_source=a&id=1&b=2#comments", "x.test/post?['b=2', 'id=1']#"),
-        ("https://x.test/view?ref=release-2&source=retry.py#v2", "x.test/view?['']#v2"),
-        ("http://x.test", "x.test?['']#"),
-    ],
-)
-def test_canonical_url_equals_the_one_in_stored_keys(url, stored_form):
-    assert canonicalize_url(url) == stored_form
-
-
-@pytest.mark.parametrize(
-    "first_title, second_title, expected",
-    [
-        ("Rust 1.88 released", "Rust 1.89 released", False),
-        ("Postgres adds support for async IO on Linux", "Postgres drops support for async IO on Linux", False),
-        ("The new cache layer is safe for shared hosts", "The new cache layer is not safe for shared hosts", False),
-        ("Rust 1.88 Released!", "rust 1.88 is released", True),
-        ("Anthropic anounces a faster model", "Anthropic announces a faster model", True),
-    ],
-)
-def test_title_comparison_tolerates_typos_but_not_changed_meaning(first_title, second_title, expected):
-    assert is_same_title(first_title, second_title) is expected
-
-
+@pytest.mark.in_process
 def test_reused_link_or_title_is_new_story_but_edit_or_repost_is_not(user, web):
     changelog_url, post_url, later = "https://x.test/changelog", "https://x.test/post", "2027-01-05T12:00"
     first_items = [
@@ -122,44 +79,7 @@ def test_reused_link_or_title_is_new_story_but_edit_or_repost_is_not(user, web):
     assert get_headlines(user.run_without_model(now="2027-01-12T07:00")) == ["Single sign-on"]
 
 
-def build_json_feed(*items):
-    return json.dumps({"version": "https://jsonfeed.org/version/1.1", "title": "JSON Blog", "items": items}).encode()
-
-
-def build_atom_feed(element, text):
-    entry = f"<entry><title>A</title><{element}>{html.escape(text)}</{element}></entry>"
-    return f'<feed xmlns="http://www.w3.org/2005/Atom">{entry}</feed>'.encode()
-
-
-def parse_body_text(data):
-    return convert_html_to_text(parse_feed(data, "http://x.test/").entries[0].body)
-
-
-@pytest.mark.parametrize(
-    "text", ["Use Vec<String> in Rust", "Map<K, V> & Option<u8>", "If a<b then stop", "The <script> tag blocks"]
-)
-def test_plain_text_body_is_kept_whole_in_each_format(text):
-    assert parse_body_text(build_rss(build_feed_item("A", body=html.escape(text)))) == text
-    assert parse_body_text(build_rss(build_feed_item("A", body=f"<![CDATA[{text}]]>"))) == text
-    assert parse_body_text(build_atom_feed("summary", text)) == text
-    assert parse_body_text(build_atom_feed("content", text)) == text
-    assert parse_body_text(build_json_feed({"content_text": text})) == text
-
-
-@pytest.mark.parametrize(
-    "markup, expected",
-    [
-        ("<p>Use <b>Vec</b>&lt;T&gt; or Vec<String></p>", "Use Vec<T> or Vec<String>"),
-        ("One<br>two", "One two"),
-        ('See <img src="a.png"> this', "See this"),
-        ("It&#8217;s here", "It’s here"),
-    ],
-)
-def test_html_body_is_converted_to_text(markup, expected):
-    assert parse_body_text(build_rss(build_feed_item("A", body=html.escape(markup)))) == expected
-    assert parse_body_text(build_json_feed({"content_html": markup})) == expected
-
-
+@pytest.mark.in_process
 def test_json_feed_is_discovered_and_read(user, web):
     feed = build_json_feed(
         {"id": 1, "title": "Recent", "url": "/post", "date_published": "2027-01-04T10:00:00-08:00"},
@@ -174,6 +94,7 @@ def test_json_feed_is_discovered_and_read(user, web):
     assert urls_by_title == {"Recent": f"{web.url}/post", "Untitled note": "https://x.test/2"}
 
 
+@pytest.mark.in_process
 def test_entry_with_unparseable_old_date_is_not_news(user, publish_feed):
     def build_items(*dates):
         return [f"<item><title>Dated {date}</title><pubDate>{date}</pubDate></item>" for date in dates]
@@ -184,37 +105,6 @@ def test_entry_with_unparseable_old_date_is_not_news(user, publish_feed):
     assert re.findall(r"Dated [^(]+", user.run_cli("show").stdout) == ["Dated January 4th, 2027 at 9am "]
     publish_feed(*build_items("5 janvier 2027", "2018年3月5日"), *first_items)
     assert re.findall(r"Dated [^(]+", user.run_without_model(now=NEXT_DAY)) == ["Dated 5 janvier 2027 "]
-
-
-def test_transient_errors_are_retried_within_timeout(web, monkeypatch):
-    monkeypatch.setenv("no_proxy", "*")
-    failures_by_path = {
-        "/unavailable": (503, "invalid"),
-        "/seconds": (429, "1"),
-        "/date": (429, formatdate(time.time() + 3, usegmt=True)),
-        "/closed": None,
-        "/too-late": (429, "3600"),
-        "/missing": (404, "1"),
-    }
-    failed_at, retry_delays = {}, {}
-
-    def fail_once(request):
-        failed_at[request.path], web.pages[request.path] = time.monotonic(), "content"
-        if failure := failures_by_path[request.path]:
-            request.send_response(failure[0])
-            request.send_header("Retry-After", failure[1])
-            request.end_headers()
-
-    def record_delay(url, response):
-        path = url.removeprefix(web.url)
-        retry_delays[path] = time.monotonic() - failed_at[path]
-
-    urls = [*(web.add_route(path, fail_once) for path in failures_by_path), web.add_route("/down", (503, {}, ""))]
-    errors = fetch_urls(dict.fromkeys(urls, CacheValidators()), record_delay, timeout=30)
-    assert set(retry_delays) == {"/unavailable", "/seconds", "/date", "/closed"}
-    assert retry_delays["/seconds"] >= 1
-    assert [error.message[-4:] for error in errors.values()] == ["429.", "404.", "503."]
-    assert [path for path, _ in web.requests].count("/down") == 3
 
 
 @pytest.mark.parametrize("scheme", ["socks5", "socks"])
@@ -228,26 +118,7 @@ def test_feed_is_fetched_through_socks_proxy(user, web, scheme):
     assert proxy.requested_hosts == ["proxied.test"]
 
 
-def test_malformed_feed_items_are_recovered(user, publish_feed):
-    publish_feed(
-        build_feed_item("Q&A at AT&T"),
-        build_feed_item("Back\x08space"),
-        build_feed_item("Relative", "/post"),
-        build_feed_item("Script", "javascript:alert(1)"),
-    )
-    urls_by_title = {fact["text"]: fact.get("location", "") for fact in user.get_facts("news")}
-    assert set(urls_by_title) == {"Q&A at AT&T", "Backspace", "Relative", "Script"}
-    assert re.fullmatch(r"http://127.0.0.1:\d+/post", urls_by_title["Relative"])
-    assert urls_by_title["Script"] == ""
-    assert "Q&A at AT&T" in user.run_without_model()
-
-
-@pytest.mark.parametrize("encoding", ["iso-8859-1", "utf-16", "windows-1252"])
-def test_feed_is_decoded_with_declared_encoding(user, publish_feed, encoding):
-    publish_feed(build_feed_item("Café news"), build_feed_item("Archive", at="2020-01-01T00:00"), encoding=encoding)
-    assert get_texts(user.get_facts("news")) == ["Café news"]
-
-
+@pytest.mark.in_process
 def test_atom_entry_html_title_and_relative_link_are_parsed(user, web):
     entry = (
         '<entry><title type="html">&lt;b&gt;Bold&lt;/b&gt; idea</title>'
@@ -258,6 +129,7 @@ def test_atom_entry_html_title_and_relative_link_are_parsed(user, web):
     assert f"[Bold idea]({web.url}/p/1)" in user.run_without_model()
 
 
+@pytest.mark.in_process
 def test_undated_and_future_items_use_first_seen_time(user, publish_feed):
     undated_items = [build_feed_item(f"Undated {number}", at=None) for number in range(30)]
     publish_feed(*undated_items, build_feed_item("From the future", at="2031-01-01T00:00"))
@@ -268,6 +140,7 @@ def test_undated_and_future_items_use_first_seen_time(user, publish_feed):
     assert get_headlines(user.run_without_model(now=NEXT_DAY)) == ["Brand new"]
 
 
+@pytest.mark.in_process
 def test_only_displayed_stories_are_marked_reported_and_rest_are_cached_for_304(user, publish_feed, web):
     publish_feed(*(build_feed_item(f"Story {number}") for number in range(8)))
     first_headlines = get_headlines(user.run_without_model())
@@ -279,6 +152,7 @@ def test_only_displayed_stories_are_marked_reported_and_rest_are_cached_for_304(
     assert web.statuses == [200, 304, 304]
 
 
+@pytest.mark.in_process
 def test_stories_are_ranked_by_interests_profile_and_recently_featured_site(user, publish_feed):
     user.configure(news={"interests": ["query planner"]})
     user.write_file(".claude/CLAUDE.md", "I write Elixir.")
@@ -315,6 +189,7 @@ def test_model_selected_stories_are_limited_to_five_with_two_sentences_each(user
     assert "PRIVATE-CONTENT" not in model.dump_requests()
 
 
+@pytest.mark.in_process
 def test_non_feed_response_is_reported_once_per_week(user, web):
     login_url = web.add_route("/private", "<html><body>Please sign in</body></html>")
     user.configure(news={"feeds": [login_url, web.add_route("/public", build_rss())]})
@@ -323,12 +198,14 @@ def test_non_feed_response_is_reported_once_per_week(user, web):
     assert "failing since 2027-01-05" in user.run_cli("feeds", "list").stdout
 
 
+@pytest.mark.in_process
 def test_briefing_says_daily_that_no_feed_could_be_read(user, web):
     user.configure(news={"feeds": [f"{web.url}/gone"]})
     for now in ("2027-01-05T07:00", NEXT_DAY):
         assert re.search("No news was fetched.*/gone.*404", get_section(user.run_without_model(now=now), "Problems"))
 
 
+@pytest.mark.in_process
 def test_problem_that_was_cut_for_length_is_shown_the_next_day(user, web):
     paths = [f"/gone{number}" for number in range(10)]
     user.configure(news={"feeds": [web.add_route("/public", build_rss()), *(web.url + path for path in paths)]})
@@ -374,25 +251,6 @@ def test_fetch_supports_searches_redirects_and_proxies_and_rejects_other_schemes
     assert "redirected more than" in briefing
 
 
-def test_concurrent_connections_per_host_are_limited(user, web):
-    active_requests = set()
-    concurrency_samples = []
-    lock = threading.Lock()
-
-    def send_delayed_404(request):
-        with lock:
-            active_requests.add(request)
-            concurrency_samples.append(len(active_requests))
-        time.sleep(0.1)
-        active_requests.remove(request)
-        request.send_error(404)
-
-    user.configure(news={"feeds": [web.add_route(f"/{number}", send_delayed_404) for number in range(20)]})
-    user.collect_source("news")
-    assert len(concurrency_samples) == 20
-    assert max(concurrency_samples) <= 6
-
-
 def test_secret_in_feed_url_is_absent_from_output_and_model_requests(user, web, model):
     token = "0123456789abcdef0123"
     valid_feed_url = web.add_route(
@@ -405,48 +263,6 @@ def test_secret_in_feed_url_is_absent_from_output_and_model_requests(user, web, 
     assert "Private" in combined_output
     assert token not in combined_output
     assert "Zx9fQ2" not in combined_output
-
-
-DATE_ELEMENT_STRATEGY = st.sampled_from(
-    [
-        "",
-        "<pubDate>Mon, 04 Jan 2027 10:00:00 GMT</pubDate>",
-        "<pubDate>Mon, 06 Jan 2020 10:00:00 +0100</pubDate>",
-        "<pubDate>Mon, 04 Jan 27 10:00:00 EST</pubDate>",
-        "<pubDate><![CDATA[Mon, 04 Jan 2027 10:00:00 GMT]]></pubDate>",
-        "<pubDate>soon</pubDate>",
-        "<pubdate>Mon, 04 Jan 2027 10:00:00 GMT</pubdate>",
-        "<updated>2020-01-01T00:00:00Z</updated>",
-        "<published>2027-01-01T23:00:00-11:00</published>",
-        "<dc:date>2027-01-04</dc:date>",
-        "<!-- <pubDate>Mon, 06 Jan 2020 10:00:00 GMT</pubDate></item> -->",
-        "<description><![CDATA[</item><item><updated>2020-01-01</updated>]]></description>",
-    ]
-)
-
-
-@given(st.lists(st.lists(DATE_ELEMENT_STRATEGY, max_size=3), max_size=6), st.sampled_from(["and", "&"]))
-def test_parsing_with_oldest_time_equals_filtering_full_parse(elements_per_item, conjunction):
-    items = [
-        f"<item><title>A {conjunction} {number}</title>{''.join(elements)}</item>"
-        for number, elements in enumerate(elements_per_item)
-    ]
-    feed_xml = build_rss(*items).replace(b"<rss ", b'<rss xmlns:dc="http://purl.org/dc/elements/1.1/" ')
-    all_entries = parse_feed(feed_xml, "http://x.test/").entries
-    expected = [entry for entry in all_entries if entry.published_at is None or entry.published_at >= CUTOFF_TIMESTAMP]
-    assert parse_feed(feed_xml, "http://x.test/", oldest_time=CUTOFF_TIMESTAMP).entries == expected
-
-
-def test_old_entries_are_removed_before_parsing():
-    feed_xml = build_rss(build_feed_item("Old", at="2020-01-01T00:00"), build_feed_item("New"))
-    assert drop_old_entries(feed_xml, CUTOFF_TIMESTAMP) == build_rss(build_feed_item("New"))
-
-
-def test_entry_limit_keeps_newest_entries_regardless_of_feed_order():
-    dated_items = [build_feed_item(f"At {hour}", at=f"2027-01-04T0{hour}:00") for hour in (3, 9, 1, 7, 5)]
-    feed_xml = build_rss(*dated_items, build_feed_item("Undated", at=None))
-    entries = parse_feed(feed_xml, "http://x.test/", max_entries=2).entries
-    assert [entry.title for entry in entries] == ["At 9", "At 7", "Undated"]
 
 
 def test_feeds_commands_edit_config_and_preserve_comments(user, web):
@@ -478,6 +294,7 @@ def test_feeds_commands_edit_config_and_preserve_comments(user, web):
     assert get_texts(user.get_facts("news")) == ["Good read"]
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "iso-8859-1"])
 def test_opml_import_names_each_skipped_outline(user, encoding):
     outlines = (
@@ -496,6 +313,7 @@ def test_opml_import_names_each_skipped_outline(user, encoding):
     assert read_configured_feeds(user) == ["http://a.test/rss"]
 
 
+@pytest.mark.in_process
 def test_first_feeds_edit_preserves_other_default_feeds(user):
     user.config_file.unlink()
     user.run_cli("init")
