@@ -11,13 +11,15 @@ from morning.core.facts import (
     Decision,
     Fact,
     GitHubItem,
+    NoteItem,
     PullRequest,
     ReviewRequest,
     SessionActivity,
+    SessionItem,
     UncommittedChanges,
     UnpushedBranch,
-    WaitingItem,
     WorkEvent,
+    is_commitment,
 )
 from morning.core.text import capitalize_first, extract_keywords, format_count, terminate_sentence, truncate_text
 from morning.core.time import format_date, format_due_date
@@ -46,7 +48,7 @@ def format_timing(item: OpenItem, today: date) -> str:
     fact, age_days = item.fact, (today - item.opened_on).days
     if isinstance(fact, GitHubItem) and not fact.due_on:
         return _format_github_status(fact, age_days)
-    if isinstance(fact, WaitingItem):
+    if fact.kind == "waiting":
         waited = f"waiting {format_count(age_days, 'day')}" if age_days or fact.created_on else "waiting"
         return f"{waited} ({format_due_date(fact.due_on, today)})" if fact.due_on else waited
     if fact.due_on:
@@ -66,20 +68,20 @@ def _format_github_status(fact: GitHubItem, age_days: int) -> str:
 def build_action(item: OpenItem, today: date) -> Action:
     """Phrase `item` as an action with its reason, without a model."""
     fact, name = item.fact, truncate_text(item.fact.text, 140).rstrip(".")
-    if isinstance(fact, WaitingItem):
+    if fact.kind == "waiting":
         name = f"Chase {name}"
-    elif isinstance(fact, Decision) and not fact.origin:
+    elif isinstance(fact, Decision):
         name = f"Decide on {name}"
-    elif isinstance(fact, Decision) and name.endswith("?"):
+    elif fact.kind == "decision" and name.endswith("?"):
         name = f"Answer “{name}”"
     return Action(f"{name}: {format_reason(item, today)}", [fact])
 
 
 def format_reason(item: OpenItem, today: date) -> str:
     fact, timing = item.fact, format_timing(item, today)
-    if isinstance(fact, WaitingItem) or (isinstance(fact, Decision) and not fact.origin):
+    if fact.kind == "waiting" or isinstance(fact, Decision):
         return timing or "undecided"
-    if fact.scheduled_on and fact.scheduled_on <= today and not fact.due_on:
+    if isinstance(fact, NoteItem) and fact.scheduled_on and fact.scheduled_on <= today and not fact.due_on:
         return f"scheduled for {'today' if fact.scheduled_on == today else format_date(fact.scheduled_on, today)}"
     if fact.due_on:
         return timing if fact.due_on < today else f"due {timing}"
@@ -87,14 +89,14 @@ def format_reason(item: OpenItem, today: date) -> str:
         return timing
     if isinstance(fact, UnpushedBranch):
         return f"{format_count(fact.commit_count, 'commit')} only on this machine"
-    if fact.origin and fact.origin.is_branch_merged:
-        return f"{fact.origin.branch} has merged"
-    if fact.origin:
-        prefix = "you committed to it on" if fact.is_commitment else _REASON_PREFIXES_BY_RULE.get(fact.origin.rule)
+    if isinstance(fact, SessionItem) and fact.is_branch_merged:
+        return f"{fact.branch} has merged"
+    if isinstance(fact, SessionItem):
+        prefix = "you committed to it on" if fact.is_commitment else _REASON_PREFIXES_BY_RULE.get(fact.rule)
         return f"{prefix or 'open since'} {format_date(item.opened_on, today)}"
     if fact.recorded_at:
-        return f"{'promised' if fact.is_commitment else 'left open'} on {format_date(fact.recorded_on, today)}"
-    return f"listed under {fact.heading}" if fact.heading else "in your notes"
+        return f"{'promised' if is_commitment(fact) else 'left open'} on {format_date(fact.recorded_on, today)}"
+    return f"listed under {fact.heading}" if isinstance(fact, NoteItem) and fact.heading else "in your notes"
 
 
 def select_focus(

@@ -81,7 +81,7 @@ def _get_kind_fields(fact: Fact) -> PromptFact:  # noqa: C901 - one case for eac
             }
         case facts.GitHubItem():
             return {"text": f"{fact.text}: {truncate_text(fact.title, 140)}"}
-        case facts.MergedPullRequest() | facts.GitHubRemainder():
+        case facts.MergedPullRequest() | facts.GitHubRemainder() | facts.SuspendedWork():
             return {}
         case facts.UnpushedBranch():
             return {
@@ -89,15 +89,15 @@ def _get_kind_fields(fact: Fact) -> PromptFact:  # noqa: C901 - one case for eac
                 "under": fact.branch,
                 "size": format_count(fact.commit_count, "unpushed commit"),
             }
-        case facts.BaseOpenItem(origin=facts.SessionOrigin() as origin):
+        case facts.SessionItem():
             return {
-                "category": origin.category,
-                "quote": origin.quote,
-                "under": truncate_text(fact.heading, 60),
-                "branch": origin.branch,
-                "pull_request": f"#{origin.pull_request.number}" if origin.pull_request else "",
+                "category": fact.category,
+                "quote": fact.quote,
+                "under": truncate_text(fact.session_title, 60),
+                "branch": fact.branch,
+                "pull_request": f"#{fact.pull_request.number}" if fact.pull_request else "",
             }
-        case facts.BaseOpenItem():
+        case facts.BaseNoteItem():
             return {"detail": fact.detail, "under": ", ".join(filter(None, (fact.heading, *fact.parent_titles)))}
         case facts.SessionReport():
             return {"detail": fact.context}
@@ -134,7 +134,7 @@ def select_prompt_facts(context: BriefingContext) -> PromptSelection:
     open_items: list[_TimedFact] = [
         (item.fact, format_timing(item, today))
         for item in rank_active_items(context.open_items, today)
-        if not (item.fact.origin and item.fact.origin.category == "deferred")
+        if not (isinstance(item.fact, facts.SessionItem) and item.fact.category == "deferred")
     ]
     work = _list_work_facts(context)
     stories = _omit_timing(context.stories)

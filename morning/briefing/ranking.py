@@ -9,10 +9,9 @@ from morning.core.facts import (
     Priority,
     PullRequest,
     ReviewRequest,
-    SessionOrigin,
+    SessionItem,
     SuspendedWork,
     UnpushedBranch,
-    WaitingItem,
 )
 from morning.items.merging import DUE_SOON_DAYS, LONG_OVERDUE_DAYS, OpenItem
 from morning.items.pull_requests import is_pull_request_link
@@ -64,10 +63,10 @@ def _score_part(item: OpenItem, today: date) -> int:
         return score
     if isinstance(fact, GitHubItem):
         return _score_github_item(fact, today)
-    if isinstance(fact, WaitingItem):
+    if fact.kind == "waiting":
         return _LONG_WAITING_SCORE if (today - item.opened_on).days >= _LONG_WAITING_DAYS else _WAITING_SCORE
-    if fact.origin:
-        return _score_session_item(fact.origin)
+    if isinstance(fact, SessionItem):
+        return _score_session_item(fact)
     if isinstance(fact, Decision):
         return _DECISION_SCORE
     if fact.recorded_at:
@@ -90,11 +89,11 @@ def _score_github_item(fact: GitHubItem, today: date) -> int:
     return min(score, _ABANDONED_SCORE) if (today - fact.updated_on).days > _ABANDONED_DAYS else score
 
 
-def _score_session_item(origin: SessionOrigin) -> int:
-    if origin.is_waiting_for_merge:
+def _score_session_item(fact: SessionItem) -> int:
+    if fact.is_waiting_for_merge:
         return _WAITING_SCORE
-    score = _SCORES_BY_CATEGORY[origin.category] + _BONUSES_BY_RULE.get(origin.rule, 0)
-    return score + _PULL_REQUEST_BONUS if score and origin.pull_request else score
+    score = _SCORES_BY_CATEGORY[fact.category] + _BONUSES_BY_RULE.get(fact.rule, 0)
+    return score + _PULL_REQUEST_BONUS if score and fact.pull_request else score
 
 
 def _score_due_date(item: OpenItem, days_left: int, today: date) -> int | None:
@@ -104,7 +103,7 @@ def _score_due_date(item: OpenItem, days_left: int, today: date) -> int | None:
         return _LONG_OVERDUE_SCORE
     if days_left < 0:
         return _OVERDUE_SCORE
-    if isinstance(fact, WaitingItem):
+    if fact.kind == "waiting":
         return _WAITING_SCORE
     if days_left <= DUE_SOON_DAYS:
         return max(_SCORES_BY_DAYS_LEFT[days_left], CANNOT_WAIT_SCORE if fact.priority == Priority.TODAY else 0)
@@ -114,7 +113,11 @@ def _score_due_date(item: OpenItem, days_left: int, today: date) -> int | None:
 def sort_by_urgency(items: list[OpenItem], today: date) -> list[OpenItem]:
     def get_rank(item: OpenItem) -> tuple[int, float, int]:
         days_waited = (today - item.opened_on).days if isinstance(item.fact, GitHubItem) else 0
-        return -compute_urgency(item, today), -item.fact.recorded_at if item.fact.origin else 0, -days_waited
+        return (
+            -compute_urgency(item, today),
+            -item.fact.recorded_at if isinstance(item.fact, SessionItem) else 0,
+            -days_waited,
+        )
 
     return sorted(items, key=get_rank)
 

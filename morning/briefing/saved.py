@@ -20,6 +20,7 @@ from morning.briefing.render.stored_document import decode_document
 from morning.briefing.tables import BriefingRecord, get_briefing, get_latest_briefing, has_written_fingerprint
 from morning.core.config import Config
 from morning.core.errors import MorningError
+from morning.core.facts import is_checked
 from morning.hook import parse_checked_ids
 from morning.items.overrides import is_done, is_snoozed
 from morning.items.tables import ItemState, get_occurrences, get_overrides
@@ -50,7 +51,7 @@ def _get_item_states(database: Database, record: BriefingRecord, file_text: str,
     for fact in (focus.fact for focus in record.focus):
         override, occurrences = overrides.get(fact.key), get_occurrences(database, item_id=fact.id)
         is_completed = bool(occurrences) and all(
-            occurrence.was_completed or occurrence.fact.is_checked for occurrence in occurrences
+            occurrence.was_completed or is_checked(occurrence.fact) for occurrence in occurrences
         )
         if is_completed or is_done(fact, override):
             states[fact.id] = "done"

@@ -202,6 +202,7 @@ def list_facts(
 
 def _serialize_fact(fact: Fact, workspace: Path) -> dict[str, object]:
     flattened = {
+        "kind": fact.kind,
         "project": fact.project.name,
         "directory": fact.project.directory,
         "location": format_location(fact.location, workspace),

@@ -20,7 +20,7 @@ lazy from morning.commands.add import add_reminder
 lazy from morning.commands.item_states import change_item_states
 lazy from morning.commands.loops import build_current_context
 lazy from morning.commands.resume import find_resume_target
-lazy from morning.core.facts import BaseOpenItem
+lazy from morning.core.facts import BaseOpenItem, NoteItem, SessionItem
 lazy from morning.core.locations import format_location
 lazy from morning.core.time import format_date, format_due_date
 lazy from morning.items.merging import OpenItem
@@ -68,14 +68,14 @@ def _build_loop_row(context: BriefingContext, item: OpenItem) -> LoopRow:
         (context.today - item.opened_on).days,
         fact.due_on,
         location,
-        fact.origin.category if fact.origin else "",
-        fact.origin.quote if fact.origin else "",
+        fact.category if isinstance(fact, SessionItem) else "",
+        fact.quote if isinstance(fact, SessionItem) else "",
         _get_reason(item),
         get_item_url(fact),
         github_fact.title if (github_fact := find_github_fact(fact)) else "",
         [part.text for part in fact.joined_facts if not is_pull_request_link(part)],
-        fact.scheduled_on,
-        fact.starts_on,
+        fact.scheduled_on if isinstance(fact, NoteItem) else None,
+        fact.starts_on if isinstance(fact, NoteItem) else None,
     )
 
 

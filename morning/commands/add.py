@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from morning.commands.item_states import update_closed_ids
 from morning.core.config import Config
 from morning.core.errors import READ_ERRORS, MorningError, UsageError, wrap_error
-from morning.core.facts import OpenItemFact
+from morning.core.facts import NoteItem, OpenItemFact, is_checked
 from morning.core.paths import abbreviate_home
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import collapse_whitespace, remove_control_characters, tokenize_text
@@ -24,7 +24,6 @@ from morning.privacy.sanitization import sanitize_line, sanitize_record
 from morning.run.checkboxes import import_checked_items
 from morning.sources.git.current_project import require_included_directory, resolve_project_option
 from morning.sources.notes.discovery import find_file_ignoring_case
-from morning.sources.notes.item_dates import NoteItem
 from morning.sources.notes.parse_context import Note
 from morning.sources.notes.project_field import format_project_field, parse_project_field
 from morning.sources.notes.reminders import REMINDERS_TITLE, get_line_number, read_reminders, resolve_due_date
@@ -144,7 +143,7 @@ def _store_items(database: Database, note: Note, items: list[NoteItem], added: N
     track_open_items(database, {"notes": result}, note.today)
     save_reminder_dates(database, note.reminder_dates or {})
     added = sanitize_record(added)
-    facts = [old.fact for old in get_occurrences(database, "notes") if not (old.removed_on or old.fact.is_checked)]
+    facts = [old.fact for old in get_occurrences(database, "notes") if not (old.removed_on or is_checked(old.fact))]
     # Of the lines that share a key and a due date, tracking stores only one.
     equal_facts = (fact for fact in facts if (fact.get_text_key(), fact.due_on) == (added.key, added.due_on))
     return min(equal_facts, key=lambda fact: (fact.location != added.location, fact.scope != added.scope))

@@ -12,7 +12,7 @@ from morning.core.facts import Fact, OpenItemFact
 from morning.core.paths import get_state_path
 from morning.items.merging import merge_occurrences
 from morning.items.overrides import is_done_or_snoozed, set_item_state
-from morning.items.pull_requests import get_branch_id, get_pull_request_id, join_pull_requests
+from morning.items.pull_requests import join_pull_requests
 from morning.items.tables import ItemState, get_occurrences, get_overrides
 from morning.run.checkboxes import import_checked_items
 from morning.state.connection import Database, begin_transaction
@@ -71,7 +71,7 @@ def find_fact(config: Config, now: datetime, database: Database, typed_id: str) 
 def match_stored_facts(now: datetime, database: Database, item_id: str) -> list[Fact]:
     overrides = get_overrides(database)
     items = merge_occurrences(get_occurrences(database, item_id=item_id), overrides, now.date())
-    if any(get_pull_request_id(item.fact) or get_branch_id(item.fact) for item in items):
+    if any(item.fact.work.pull_request or item.fact.work.feature_branch for item in items):
         # The id of any part selects the whole item, since the leading part changes as the work proceeds.
         items = join_pull_requests(merge_occurrences(get_occurrences(database), overrides, now.date()))
     facts: list[Fact] = [item.fact for item in items if any(part.id == item_id for part in item.fact.list_parts())]

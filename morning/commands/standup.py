@@ -8,7 +8,7 @@ from morning.briefing.standup.assembly import Standup, assemble_standup, find_la
 from morning.commands.loops import open_database_for_refresh, refresh_work_sources
 from morning.core.config import Config
 from morning.core.errors import Problem, ProblemCode
-from morning.core.facts import OpenItemFact, SessionActivity, WorkEvent
+from morning.core.facts import OpenItemFact, SessionActivity, SessionItem, WorkEvent
 from morning.core.time import SECONDS_PER_DAY, compute_next_window, format_date, get_local_date
 from morning.items.outcomes import list_completed_facts
 from morning.items.tables import get_occurrences
@@ -64,8 +64,8 @@ def _is_titled_by_reminder(event: WorkEvent) -> bool:
 
 def _is_personal(config: Config, fact: OpenItemFact) -> bool:
     """Return whether `fact` is a reminder or is from an included note, since neither need be about work."""
-    if fact.origin:
-        return _has_reminder(fact.origin.quote, fact.recorded_on)
+    if isinstance(fact, SessionItem):
+        return _has_reminder(fact.quote, fact.recorded_on)
     notes = config.notes
     work_paths = [
         str(config.resolve_path(path)).casefold() for path in (notes.terrain, notes.decisions, notes.reports) if path

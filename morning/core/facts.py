@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from msgspec import Struct
 
 from morning.core.locations import Location, SessionLocation
-from morning.core.project import Project
+from morning.core.project import Project, WorkRef
 from morning.core.session_digest import Ending, PullRequestLink, TestRun
 from morning.core.text import ID_LENGTH, Identifier, MaxLength
 from morning.core.time import get_local_date
@@ -21,9 +21,10 @@ type Title = Annotated[str, MaxLength(300)]
 type Paragraph = Annotated[str, MaxLength(500)]
 type LongText = Annotated[str, MaxLength(2000)]
 type Category = Literal["commitment", "next_action", "follow_up", "decision", "waiting", "deferred"]
+# "retired" marks an item that was stored by a rule that no longer exists.
+type Rule = Literal["promise", "interruption", "error", "question", "plan", "test", "model", "pull_request", "retired"]
 type PullRequestStatus = Literal["failing", "changes_requested", "conflicting", "approved", "waiting", "draft"]
 
-SHARED_BRANCHES = ("", "HEAD", "main", "master")  # Work on these is not about one pull request.
 SESSION_ITEMS_SOURCE = "session items"  # The `source` of the items that the rules and the analysis find in sessions.
 
 
@@ -32,6 +33,7 @@ class BaseFact(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field=
     text: Title
     is_untrusted: bool  # True for third-party text.
     project: Project = Project()
+    branch: Name = ""
     location: Location | None = None
     scope: str = ""  # The file, repository or feed key that it was read from.
     source: Identifier = ""  # Set by the worker.
@@ -48,6 +50,14 @@ class BaseFact(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field=
     def session_id(self) -> str:
         return self.location.session_id if isinstance(self.location, SessionLocation) else ""
 
+    @property
+    def work(self) -> WorkRef:
+        match self:
+            case PullRequest(url=url) | MergedPullRequest(url=url) | SessionItem(pull_request=PullRequestLink(url=url)):
+                return WorkRef(self.project.id, self.branch, url.lower())
+            case _:
+                return WorkRef(self.project.id, self.branch)
+
 
 class BaseEvent(BaseFact, frozen=True, kw_only=True):
     occurred_at: float
@@ -58,15 +68,12 @@ class BaseEvent(BaseFact, frozen=True, kw_only=True):
 
 
 class Commit(BaseEvent, frozen=True, kw_only=True, tag="commit"):
-    """One of the user's commits. `text` is its subject."""
-
-    branch: Name = ""  # Empty if it is on a shared branch, or on none.
+    """One of the user's commits. `text` is its subject. `branch` is empty if it is on a shared branch, or on none."""
 
 
 class SessionActivity(BaseEvent, frozen=True, kw_only=True, tag="session"):
     """One day's prompts in one session. `text` is the session's title."""
 
-    branch: Name = ""
     prompt_count: int = 0
     edited_file_count: int = 0
     last_answer: Paragraph = ""
@@ -94,7 +101,6 @@ class MergedPullRequest(BaseEvent, frozen=True, kw_only=True, tag="merged"):
 
     reference: Name  # Such as "acme/api#57".
     url: str
-    branch: Name
     contains_local_branch: bool = False  # The tip of the local `branch` is one of its commits.
 
 
@@ -122,54 +128,16 @@ class Priority(IntEnum):
     TODAY = 3
 
 
-class SessionOrigin(Struct, frozen=True, omit_defaults=True):
-    """The evidence for an item that a session left open, and the work that it belongs to."""
-
-    category: Category
-    # "retired" marks an item that was stored by a rule that no longer exists.
-    rule: Literal["promise", "interruption", "error", "question", "plan", "test", "model", "pull_request", "retired"]
-    quote: Title = ""
-    branch: Name = ""
-    file: str = ""  # Relative to the project.
-    pull_request: PullRequestLink | None = None
-    commit_subjects: tuple[Title, ...] = ()  # The session's last few on `branch`, to recognise a squash merge.
-    test_run: TestRun | None = None
-    has_tool_text: bool = False  # The item's text may hold a test's name, or an assistant's question or plan.
-    is_branch_merged: bool = False  # Set only for a follow-up.
-    completion_quote: Title = ""  # Set for a commitment that the analysis found settled. Only the user closes it.
-
-    @property
-    def is_waiting_for_merge(self) -> bool:
-        return self.category == "follow_up" and self.branch not in SHARED_BRANCHES and not self.is_branch_merged
-
-
 class BaseOpenItem(BaseFact, frozen=True, kw_only=True):
-    detail: Paragraph = ""
-    heading: Name = ""  # The note heading or session title that it is listed under.
     priority: Priority = Priority.NEXT
     due_on: date | None = None
-    scheduled_on: date | None = None  # The day on which the user plans to work on it.
-    starts_on: date | None = None  # It is hidden before this day.
     created_on: date | None = None
     # When a session, report or commit recorded it. 0 for an item in a note that the user keeps up to date.
     recorded_at: float = 0
-    daily_note_date: date | None = None  # Of the daily note that lists it. The copy in the latest one decides.
-    is_checked: bool = False
-    is_commitment: bool = False  # The user wrote that they would do it.
-    is_reminder: bool = False  # It is from the reminders note.
-    origin: SessionOrigin | None = None  # Set exactly if it is from a session.
-    parent_titles: tuple[Name, ...] = ()  # The headings and list items that it belongs to, such as a client's name.
     # The `key` that its source computed from the text. Tracking sets it, and may then assign another `key`.
     text_key: Identifier = ""
-    # Set by a source that used to compute another key for the same line. The item keeps its id, override and age.
-    former_text_key: Identifier = ""
     # The other items of its pull request, which it stands for. Set by `items/pull_requests.py`, never by a source.
     joined_facts: tuple[OpenItemFact, ...] = ()
-
-    @property
-    def outlives_branch(self) -> bool:
-        """True if it is no step towards a merge, so that neither its branch nor its pull request closes it."""
-        return self.is_commitment or bool(self.origin and self.origin.category in ("follow_up", "deferred"))
 
     def list_parts(self) -> list[BaseOpenItem]:
         return [self, *self.joined_facts]
@@ -182,25 +150,70 @@ class BaseOpenItem(BaseFact, frozen=True, kw_only=True):
         return get_local_date(self.recorded_at)
 
 
-class Task(BaseOpenItem, frozen=True, kw_only=True, tag="task"):
+class BaseNoteItem(BaseOpenItem, frozen=True, kw_only=True):
+    """A line in a note, a report or a project's task file."""
+
+    detail: Paragraph = ""
+    heading: Name = ""  # That it is listed under.
+    parent_titles: tuple[Name, ...] = ()  # The headings and list items that it belongs to, such as a client's name.
+    scheduled_on: date | None = None  # The day on which the user plans to work on it.
+    starts_on: date | None = None  # It is hidden before this day.
+    daily_note_date: date | None = None  # Of the daily note that lists it. The copy in the latest one decides.
+    is_checked: bool = False
+    is_commitment: bool = False  # The user wrote that they would do it.
+    is_reminder: bool = False  # It is from the reminders note.
+    # Set by a source that used to compute another key for the same line. The item keeps its id, override and age.
+    former_text_key: Identifier = ""
+
+
+class Task(BaseNoteItem, frozen=True, kw_only=True, tag="task"):
     pass
 
 
-class Deadline(BaseOpenItem, frozen=True, kw_only=True, tag="deadline"):
+class Deadline(BaseNoteItem, frozen=True, kw_only=True, tag="deadline"):
     pass
 
 
-class Decision(BaseOpenItem, frozen=True, kw_only=True, tag="decision"):
+class Decision(BaseNoteItem, frozen=True, kw_only=True, tag="decision"):
     pass
 
 
-class WaitingItem(BaseOpenItem, frozen=True, kw_only=True, tag="waiting"):
+class WaitingItem(BaseNoteItem, frozen=True, kw_only=True, tag="waiting"):
     pass
+
+
+class SessionItem(BaseOpenItem, frozen=True, kw_only=True, tag="session_item"):
+    """Something that a session left open, with its evidence."""
+
+    category: Category
+    rule: Rule
+    quote: Title = ""
+    session_title: Name = ""
+    file: str = ""  # Relative to the project.
+    pull_request: PullRequestLink | None = None
+    commit_subjects: tuple[Title, ...] = ()  # The session's last few on `branch`, to recognise a squash merge.
+    test_run: TestRun | None = None
+    has_tool_text: bool = False  # `text` may hold a test's name, or an assistant's question or plan.
+    is_branch_merged: bool = False  # Set only for a follow-up.
+    completion_quote: Title = ""  # Set for a commitment that the analysis found settled. Only the user closes it.
+
+    @property
+    def kind(self) -> str:
+        """That of the note item with which it is listed. Only the stored JSON has the tag."""
+        return self.category if self.category in ("decision", "waiting") else "task"
+
+    @property
+    def is_commitment(self) -> bool:
+        return self.category == "commitment"
+
+    @property
+    def is_waiting_for_merge(self) -> bool:
+        return self.category == "follow_up" and bool(self.work.feature_branch) and not self.is_branch_merged
 
 
 class UnpushedBranch(BaseOpenItem, frozen=True, kw_only=True, tag="branch"):
-    branch: Name
     commit_count: int
+    detail: Paragraph = ""  # The subjects of the first few commits.
 
 
 class SuspendedWork(BaseOpenItem, frozen=True, kw_only=True, tag="suspended"):
@@ -212,6 +225,7 @@ class SuspendedWork(BaseOpenItem, frozen=True, kw_only=True, tag="suspended"):
 class GitHubItem(BaseOpenItem, frozen=True, kw_only=True):
     """Code writes `text` and `detail`, so `is_untrusted` concerns only `title`."""
 
+    detail: Paragraph = ""
     reference: Name = ""  # Such as "acme/api#57".
     url: str = ""
     title: Title = ""
@@ -222,7 +236,6 @@ class PullRequest(GitHubItem, frozen=True, kw_only=True, tag="pull_request"):
     """One of the user's open pull requests."""
 
     status: PullRequestStatus = "waiting"
-    branch: Name = ""
 
 
 class ReviewRequest(GitHubItem, frozen=True, kw_only=True, tag="review"):
@@ -307,8 +320,9 @@ class Signal(BaseFact, frozen=True, kw_only=True, tag="signal"):
 ActivityEvent = Commit | SessionActivity  # Shows that the user worked on that day.
 WorkEvent = ActivityEvent | SessionReport | ReportEntry | MergedPullRequest
 Event = WorkEvent | Story | ClaudeCodeChange
+NoteItem = Task | Deadline | Decision | WaitingItem
 GitItem = UnpushedBranch | SuspendedWork  # The repository itself shows whether it is finished.
-OpenItemFact = Task | Deadline | Decision | WaitingItem | GitItem | PullRequest | ReviewRequest | AssignedIssue
+OpenItemFact = NoteItem | SessionItem | GitItem | PullRequest | ReviewRequest | AssignedIssue
 CalendarFact = Meeting | CalendarSummary
 Snapshot = (
     CalendarFact
@@ -322,6 +336,23 @@ Snapshot = (
     | GitHubRemainder
 )
 Fact = Event | OpenItemFact | Snapshot
+
+
+def is_checked(fact: Fact) -> bool:
+    return isinstance(fact, NoteItem) and fact.is_checked
+
+
+def is_commitment(fact: Fact) -> bool:
+    return isinstance(fact, NoteItem | SessionItem) and fact.is_commitment
+
+
+def get_parent_titles(fact: Fact) -> tuple[str, ...]:
+    return fact.parent_titles if isinstance(fact, NoteItem) else ()
+
+
+def outlives_branch(fact: Fact) -> bool:
+    """Return whether `fact` is no step towards a merge, so that neither its branch nor its pull request closes it."""
+    return isinstance(fact, SessionItem) and fact.category in ("commitment", "follow_up", "deferred")
 
 
 def list_working_days(events: Iterable[WorkEvent], today: date) -> list[date]:

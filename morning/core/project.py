@@ -14,6 +14,8 @@ from morning.core.text import MaxLength
 
 type ProjectId = str  # The main checkout. For a project of which only the name is known, that name in lower case.
 
+SHARED_BRANCHES = ("", "HEAD", "main", "master")  # Work on these is not about one pull request.
+
 
 class Project(Struct, frozen=True, omit_defaults=True):
     name: Annotated[str, MaxLength(60)] = ""
@@ -33,6 +35,18 @@ class Project(Struct, frozen=True, omit_defaults=True):
         """Return whether the user may mean this project by `name`: "api", or "job/api" to tell two apart."""
         suffix = f"/{name.strip().strip('/').casefold()}"
         return any(f"/{label.casefold()}".endswith(suffix) for label in (self.name, self.main_directory))
+
+
+class WorkRef(Struct, frozen=True):
+    """The work that a fact is about. A part that the fact does not name is empty."""
+
+    project: ProjectId
+    branch: str = ""
+    pull_request: str = ""  # The lower-case URL of one of the user's own.
+
+    @property
+    def feature_branch(self) -> str:
+        return "" if self.branch in SHARED_BRANCHES else self.branch
 
 
 def label_projects(projects: Iterable[Project]) -> dict[Project, Project]:

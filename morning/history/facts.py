@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 
-from morning.core.facts import Commit, Fact, MergedPullRequest, ReportEntry, SessionReport
+from morning.core.facts import Commit, Fact, MergedPullRequest, ReportEntry, SessionReport, is_checked
 from morning.core.text import compute_key
 from morning.core.time import get_day_start
 from morning.history.database import get_cut_off_session_ids
@@ -86,7 +86,7 @@ def _build_loop_contents(state: Database) -> tuple[list[DocumentContent], set[st
         key = compute_key("history loop", fact.key, get_due_date(fact))
         if closed_on := _get_completion_date(occurrence, overrides.get(fact.key)):
             contents.append(_build_content(fact, key, "loop", get_day_start(closed_on), fact.text))
-        elif not occurrence.removed_on and not fact.is_checked:
+        elif not occurrence.removed_on and not is_checked(fact):
             open_keys.add(key)
     return contents, open_keys - {content.document.key for content in contents}
 
@@ -94,6 +94,6 @@ def _build_loop_contents(state: Database) -> tuple[list[DocumentContent], set[st
 def _get_completion_date(occurrence: ItemOccurrence, override: ItemOverride | None) -> date | None:
     if override and override.state in ("done", "settled") and is_done(occurrence.fact, override):
         return override.effective_on
-    if occurrence.fact.is_checked:  # An item that was already checked when first seen has no known completion date.
+    if is_checked(occurrence.fact):  # An item that was already checked when first seen has no known completion date.
         return occurrence.last_changed_on if occurrence.last_changed_on > occurrence.first_seen_on else None
     return occurrence.removed_on if occurrence.was_completed else None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from morning.core.facts import OpenItemFact
+from morning.core.facts import NoteItem, OpenItemFact, get_parent_titles, is_checked
 from morning.core.text import compute_key, normalize_words
 from morning.items.merging import get_precedence
 from morning.items.overrides import get_due_date, is_done
@@ -23,8 +23,12 @@ type _Namespace = frozenset[str]  # The names of an item's project and parents. 
 
 
 def _get_namespace(fact: OpenItemFact) -> _Namespace:
-    names = [normalize_words(name) for name in (fact.project.name, *fact.parent_titles) if name]
+    names = [normalize_words(name) for name in (fact.project.name, *get_parent_titles(fact)) if name]
     return frozenset(filter(None, [*names, fact.project.main_directory]))
+
+
+def _get_former_key(fact: OpenItemFact) -> str:
+    return fact.former_text_key if isinstance(fact, NoteItem) else ""
 
 
 def _are_compatible(first: _Namespace, second: _Namespace) -> bool:
@@ -50,7 +54,7 @@ class KeyAssignment:
         used_keys = {old.fact.key for old in stored}
         unclaimed_override_keys = overrides.keys() - used_keys
         for text_key, group in facts_by_text.items():
-            text_keys = dict.fromkeys([text_key, *(fact.former_text_key for fact in group if fact.former_text_key)])
+            text_keys = dict.fromkeys([text_key, *(_get_former_key(fact) for fact in group if _get_former_key(fact))])
             candidates = [old for key in text_keys for old in stored_by_text.get(key, ())]
             matcher = _NamespaceMatcher(text_key, _group_by_namespace(group, candidates), candidates, overrides)
             matcher.match_namespaces(used_keys)
@@ -58,7 +62,7 @@ class KeyAssignment:
             self.splits += matcher.list_splits()
             # Format 1 could override an item that no run had stored.
             for fact in group:
-                former_key = fact.former_text_key or text_key
+                former_key = _get_former_key(fact) or text_key
                 if not candidates and former_key in unclaimed_override_keys:
                     key = self.get_key(fact)
                     self.inherited_overrides[key] = replace(overrides[former_key], key=key)
@@ -81,7 +85,9 @@ def _group_by_namespace(
     """Group `facts`. The one that was displayed for a stored key comes first, so that it keeps that key."""
     locations = {old.fact.location for old in stored}
     groups = defaultdict(list)
-    for fact in sorted(facts, key=lambda fact: (fact.is_checked, fact.location not in locations, get_precedence(fact))):
+    for fact in sorted(
+        facts, key=lambda fact: (is_checked(fact), fact.location not in locations, get_precedence(fact))
+    ):
         groups[_get_namespace(fact)].append(fact)
     return groups
 
@@ -105,7 +111,7 @@ class _NamespaceMatcher:
             (removed if old.removed_on else present)[_get_namespace(old.fact)].append(old)
         can_compare = len({*self.facts, *present, *removed}) <= _MAX_COMPARED_NAMESPACES
         vacated = {name: group for name, group in present.items() if can_compare and name not in self.facts}
-        if can_compare and any(fact.former_text_key for group in self.facts.values() for fact in group):
+        if can_compare and any(_get_former_key(fact) for group in self.facts.values() for fact in group):
             self._claim_stored_keys(self._find_former_occurrences)
         self._claim_stored_keys(lambda namespace: present.get(namespace, ()))
         self._claim_stored_keys(lambda namespace: _select_compatible(vacated, namespace))
@@ -139,16 +145,16 @@ class _NamespaceMatcher:
             if not old.fact.text_key and (override := self.overrides.get(old.fact.key)):
                 for namespace in self._namespaces_by_key.get(old.fact.key, ()):
                     fact = self.facts[namespace][0]
-                    was_misread = old.fact.due_on in (fact.scheduled_on, fact.starts_on)
+                    was_misread = isinstance(fact, NoteItem) and old.fact.due_on in (fact.scheduled_on, fact.starts_on)
                     if (
-                        was_misread if old.fact.due_on else fact.former_text_key
+                        was_misread if old.fact.due_on else _get_former_key(fact)
                     ) and override.due_on == old.fact.due_on:
                         redated[override.key] = replace(override, due_on=get_due_date(fact))
         return redated
 
     def _find_former_occurrences(self, namespace: _Namespace) -> list[ItemOccurrence]:
         """Return the format 1 occurrences of the lines in `namespace`. Lines that differ only in tags had two keys."""
-        keys = {fact.former_text_key or self.text_key for fact in self.facts[namespace]}
+        keys = {_get_former_key(fact) or self.text_key for fact in self.facts[namespace]}
         return [old for old in self.stored if not old.fact.text_key and not old.removed_on and old.fact.key in keys]
 
     def _list_unassigned(self) -> list[_Namespace]:
@@ -175,9 +181,9 @@ class _NamespaceMatcher:
         fact = next((fact for fact in self.facts[namespace] if fact.scope == old.fact.scope), None)
         if fact is None:
             return False
-        if fact.parent_titles == old.fact.parent_titles or (fact.is_checked and old.fact.is_checked):
+        if get_parent_titles(fact) == get_parent_titles(old.fact) or (is_checked(fact) and is_checked(old.fact)):
             return True
-        return not (old.fact.is_checked or is_done(old.fact, self.overrides.get(old.fact.key)))
+        return not (is_checked(old.fact) or is_done(old.fact, self.overrides.get(old.fact.key)))
 
     def _create_key(self, namespace: _Namespace, used_keys: set[str]) -> str:
         key = self.text_key

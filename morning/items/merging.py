@@ -8,18 +8,12 @@ from datetime import date
 from msgspec.structs import replace
 
 from morning.core.facts import (
-    AssignedIssue,
-    Deadline,
-    Decision,
+    NoteItem,
     OpenItemFact,
     Priority,
-    PullRequest,
-    ReviewRequest,
-    SuspendedWork,
-    Task,
-    UnpushedBranch,
-    WaitingItem,
     WorkEvent,
+    get_parent_titles,
+    is_checked,
 )
 from morning.core.text import truncate_text
 from morning.items.overrides import get_completion_quote, is_done, is_snoozed
@@ -28,16 +22,16 @@ from morning.items.tables import PENDING_STATES, ItemOccurrence, ItemOverride, I
 DUE_SOON_DAYS = 7
 LONG_OVERDUE_DAYS = 14
 _MAX_QUALIFIER_LENGTH = 40
-_TYPES_BY_PRECEDENCE = (
-    Deadline,
-    Decision,
-    WaitingItem,
-    UnpushedBranch,
-    Task,
-    PullRequest,
-    ReviewRequest,
-    AssignedIssue,
-    SuspendedWork,
+_KINDS_BY_PRECEDENCE = (
+    "deadline",
+    "decision",
+    "waiting",
+    "branch",
+    "task",
+    "pull_request",
+    "review",
+    "issue",
+    "suspended",
 )
 
 
@@ -57,7 +51,7 @@ class OpenItem:
     @property
     def qualifier(self) -> str:
         """Return " (NAME)" if the item's text alone is ambiguous, and otherwise an empty string."""
-        name = ", ".join(filter(None, (self.fact.project.name, *self.fact.parent_titles)))
+        name = ", ".join(filter(None, (self.fact.project.name, *get_parent_titles(self.fact))))
         return f" ({truncate_text(name, _MAX_QUALIFIER_LENGTH)})" if name and self.has_duplicate_text else ""
 
     @property
@@ -107,7 +101,7 @@ def select_unchecked(group: list[ItemOccurrence]) -> list[ItemOccurrence]:
     check_times = [
         (occurrence.fact.project.name, _get_check_time(occurrence))
         for occurrence in group
-        if occurrence.fact.is_checked
+        if is_checked(occurrence.fact)
     ]
     last_check_by_project = dict(sorted(check_times))
 
@@ -118,7 +112,9 @@ def select_unchecked(group: list[ItemOccurrence]) -> list[ItemOccurrence]:
             if not project or not fact.project.name or project == fact.project.name
         )
 
-    return [occurrence for occurrence in group if not occurrence.fact.is_checked and not is_superseded(occurrence.fact)]
+    return [
+        occurrence for occurrence in group if not is_checked(occurrence.fact) and not is_superseded(occurrence.fact)
+    ]
 
 
 def _get_check_time(occurrence: ItemOccurrence) -> tuple[date, float]:
@@ -127,7 +123,7 @@ def _get_check_time(occurrence: ItemOccurrence) -> tuple[date, float]:
 
 
 def get_precedence(fact: OpenItemFact) -> tuple[date, int, int, float]:
-    return fact.due_on or date.max, _TYPES_BY_PRECEDENCE.index(type(fact)), -fact.priority, -fact.recorded_at
+    return fact.due_on or date.max, _KINDS_BY_PRECEDENCE.index(fact.kind), -fact.priority, -fact.recorded_at
 
 
 def _merge_group(group: list[ItemOccurrence], override: ItemOverride | None, today: date) -> OpenItem:
@@ -136,17 +132,14 @@ def _merge_group(group: list[ItemOccurrence], override: ItemOverride | None, tod
     facts = [occurrence.fact for occurrence in relevant]
     started_facts = [fact for fact in facts if not _is_deferred(fact, today)]
     main_fact = min(started_facts or facts, key=get_precedence)
-    item = OpenItem(
-        replace(
-            main_fact,
-            priority=max(_get_current_priority(fact, today) for fact in facts),
-            is_reminder=any(fact.is_reminder for fact in facts),
-        ),
-        opened_on=min(today, *(occurrence.fact.created_on or occurrence.first_seen_on for occurrence in relevant)),
-        last_changed_on=max(occurrence.last_changed_on for occurrence in group),
-    )
-    planned_dates = (day for day in (main_fact.scheduled_on, main_fact.starts_on) if day and day <= today)
-    item.last_changed_on = max([item.last_changed_on, *planned_dates])
+    main_fact = replace(main_fact, priority=max(_get_current_priority(fact, today) for fact in facts))
+    change_dates = [occurrence.last_changed_on for occurrence in group]
+    if isinstance(main_fact, NoteItem):
+        is_reminder = any(isinstance(fact, NoteItem) and fact.is_reminder for fact in facts)
+        main_fact = replace(main_fact, is_reminder=is_reminder)
+        change_dates += [day for day in (main_fact.scheduled_on, main_fact.starts_on) if day and day <= today]
+    opened_on = min(today, *(occurrence.fact.created_on or occurrence.first_seen_on for occurrence in relevant))
+    item = OpenItem(main_fact, opened_on, max(change_dates))
     if override:
         item.override = override
         item.last_changed_on = max(item.last_changed_on, min(override.effective_on, today))
@@ -161,12 +154,14 @@ def _merge_group(group: list[ItemOccurrence], override: ItemOverride | None, tod
 
 def _is_deferred(fact: OpenItemFact, today: date) -> bool:
     """Return whether `today` is before the start date of `fact`. An item that is due is never hidden."""
-    return fact.starts_on is not None and today < min(fact.starts_on, fact.due_on or date.max)
+    if not isinstance(fact, NoteItem) or not fact.starts_on:
+        return False
+    return today < min(fact.starts_on, fact.due_on or date.max)
 
 
 def _get_current_priority(fact: OpenItemFact, today: date) -> Priority:
     """Return the priority of `fact` on `today`, which depends on its scheduled date if it has one."""
-    if not fact.scheduled_on:
+    if not isinstance(fact, NoteItem) or not fact.scheduled_on:
         return fact.priority
     if fact.scheduled_on == today:
         return Priority.TODAY
@@ -181,12 +176,12 @@ def merge_daily_copies(group: list[ItemOccurrence]) -> list[ItemOccurrence]:
 
     The latest copy takes its age, and a due date if it has none, from the copies since the task was last checked.
     """
-    copies = sorted((copy for copy in group if copy.fact.daily_note_date), key=_get_note_date)
+    copies = sorted((copy for copy in group if _get_note_date(copy) > date.min), key=_get_note_date)
     if not copies:
         return group
-    checked_on = max((_get_note_date(copy) for copy in copies if copy.fact.is_checked), default=date.min)
+    checked_on = max((_get_note_date(copy) for copy in copies if is_checked(copy.fact)), default=date.min)
     carried = [copy for copy in copies if _get_note_date(copy) > checked_on]
-    others = [other for other in group if other.fact.is_checked or not other.fact.daily_note_date]
+    others = [other for other in group if is_checked(other.fact) or _get_note_date(other) == date.min]
     if not carried:
         return others
     start_dates = [copy.fact.created_on or _get_note_date(copy) for copy in carried]
@@ -201,4 +196,6 @@ def merge_daily_copies(group: list[ItemOccurrence]) -> list[ItemOccurrence]:
 
 
 def _get_note_date(occurrence: ItemOccurrence) -> date:
-    return occurrence.fact.daily_note_date or date.min
+    """Return the date of the daily note that lists `occurrence`, or `date.min` if it is listed elsewhere."""
+    fact = occurrence.fact
+    return fact.daily_note_date if isinstance(fact, NoteItem) and fact.daily_note_date else date.min

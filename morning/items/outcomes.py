@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
-from morning.core.facts import Deadline, OpenItemFact, Task, UnpushedBranch
+from morning.core.facts import NoteItem, OpenItemFact, UnpushedBranch, is_checked, is_commitment
 from morning.items.merging import OpenItem, select_unchecked
 from morning.items.overrides import is_done
 from morning.items.tables import ItemOccurrence, ItemOverride
@@ -28,7 +28,7 @@ def classify_commitments(
             continue  # Stored only in case its file returns.
         fact, override = occurrence.fact, overrides.get(occurrence.fact.key)
         is_dismissed = override and override.state == "dismissed"
-        if (fact.source == "notes" or fact.is_commitment) and not is_dismissed:
+        if (fact.source == "notes" or is_commitment(fact)) and not is_dismissed:
             groups[fact.key].append(occurrence)
     outcomes = CommitmentOutcomes()
     for key, group in groups.items():
@@ -37,7 +37,7 @@ def classify_commitments(
         unchecked = select_unchecked([occurrence for occurrence in group if not occurrence.removed_on])
         if not all(is_done(occurrence.fact, overrides.get(key)) for occurrence in unchecked):
             outcomes.still_open.append(unchecked[0].fact)
-        elif unchecked or any(occurrence.was_completed or occurrence.fact.is_checked for occurrence in group):
+        elif unchecked or any(occurrence.was_completed or is_checked(occurrence.fact) for occurrence in group):
             outcomes.delivered.append(min(group, key=_get_creation_date).fact)
         else:
             outcomes.removed.append(min(group, key=_get_creation_date).fact)
@@ -51,8 +51,8 @@ def _get_creation_date(occurrence: ItemOccurrence) -> date:
 def _is_commitment_in_period(group: list[ItemOccurrence], start: date, today: date) -> bool:
     facts = [occurrence.fact for occurrence in group]
     # Notes are read in the morning, so an item first seen today may be today's plan and not last week's.
-    was_made = start <= min(map(_get_creation_date, group)) < today and any(fact.is_commitment for fact in facts)
-    was_due = any(isinstance(fact, Task | Deadline) and start <= (fact.due_on or date.min) < today for fact in facts)
+    was_made = start <= min(map(_get_creation_date, group)) < today and any(map(is_commitment, facts))
+    was_due = any(fact.kind in ("task", "deadline") and start <= (fact.due_on or date.min) < today for fact in facts)
     return was_made or was_due
 
 
@@ -71,7 +71,8 @@ def list_completed_facts(
 
 def _was_checked_since(occurrence: ItemOccurrence, start: date, today: date) -> bool:
     fact = occurrence.fact
-    if not fact.is_checked or fact.recorded_at:  # A session or report is stated by its own events.
+    # A report is stated by its own events.
+    if not isinstance(fact, NoteItem) or not fact.is_checked or fact.recorded_at:
         return False
     if fact.daily_note_date:
         return start <= fact.daily_note_date <= today

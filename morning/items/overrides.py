@@ -6,8 +6,10 @@ from morning.core.facts import (
     BaseEvent,
     BaseOpenItem,
     Fact,
+    NoteItem,
     PullRequest,
     ReviewRequest,
+    SessionItem,
     UncommittedChanges,
     UnpushedBranch,
 )
@@ -17,7 +19,9 @@ from morning.state.connection import Database
 
 def get_due_date(fact: Fact) -> date | None:
     """Return the date that tells one occurrence of a recurring item from the next."""
-    return fact.due_on or fact.scheduled_on if isinstance(fact, BaseOpenItem) else None
+    if isinstance(fact, NoteItem):
+        return fact.due_on or fact.scheduled_on
+    return fact.due_on if isinstance(fact, BaseOpenItem) else None
 
 
 def _get_timestamp(fact: Fact) -> float:
@@ -41,12 +45,11 @@ def is_done(fact: Fact, override: ItemOverride | None) -> bool:
     due_on = get_due_date(fact)
     if override.state in PENDING_STATES:
         return bool(override.done_through and due_on and due_on <= override.done_through)
-    origin = fact.origin if isinstance(fact, BaseOpenItem) else None
-    if origin and override.state == "dismissed" and origin.category != "commitment":
+    if isinstance(fact, SessionItem) and override.state == "dismissed" and not fact.is_commitment:
         return True
     if isinstance(fact, PullRequest):  # It is open again once it needs another step from the user.
         return override.state == "dismissed" or fact.status in (override.reason, "waiting", "draft")
-    if origin or isinstance(fact, UnpushedBranch | UncommittedChanges | ReviewRequest):
+    if isinstance(fact, SessionItem | UnpushedBranch | UncommittedChanges | ReviewRequest):
         return _get_timestamp(fact) <= override.recorded_at
     if due_on:
         return due_on <= (override.due_on or override.effective_on)
@@ -87,4 +90,4 @@ def set_item_state(database: Database, fact: Fact, state: ItemState, effective_o
 
 
 def get_completion_quote(fact: Fact) -> str:
-    return fact.origin.completion_quote if isinstance(fact, BaseOpenItem) and fact.origin else ""
+    return fact.completion_quote if isinstance(fact, SessionItem) else ""

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 
-from morning.core.facts import Commit, GitHubItem, GitItem, OpenItemFact, Priority, ReportEntry, WorkEvent
+from morning.core.facts import Commit, GitHubItem, GitItem, OpenItemFact, Priority, ReportEntry, SessionItem, WorkEvent
 from morning.core.text import compute_key, extract_keywords
 from morning.items.merging import OpenItem
 from morning.items.pull_requests import find_github_fact
@@ -106,7 +106,7 @@ def flag_stalled_items(
         fact = item.fact
         is_planned = (fact.due_on and fact.due_on >= today) or item.next_due_on or fact.priority == Priority.LATER
         # An item from a session expires or, as a dated promise, is listed as overdue. Neither needs a second notice.
-        has_other_notice = fact.origin and (fact.due_on or not fact.is_commitment)
+        has_other_notice = isinstance(fact, SessionItem) and (fact.due_on or not fact.is_commitment)
         if not (
             is_planned or has_other_notice or item.completion_evidence or item.looks_done or find_github_fact(fact)
         ):

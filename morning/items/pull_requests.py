@@ -7,7 +7,14 @@ from datetime import date
 
 from msgspec.structs import replace
 
-from morning.core.facts import SHARED_BRANCHES, GitHubItem, MergedPullRequest, OpenItemFact, PullRequest, UnpushedBranch
+from morning.core.facts import (
+    GitHubItem,
+    OpenItemFact,
+    PullRequest,
+    SessionItem,
+    UnpushedBranch,
+    outlives_branch,
+)
 from morning.items.merging import OpenItem
 
 # The order in which the steps of one pull request are useful. The first that applies leads the joined item.
@@ -16,40 +23,30 @@ _STEP_ORDER = (
     "approved_before_push", "pull_request", "link", "waiting",
 )  # fmt: skip
 
-type _BranchId = tuple[str, str]
-
-
-def get_branch_id(fact: OpenItemFact | MergedPullRequest) -> _BranchId | None:
-    """Return the main checkout and the branch that `fact` is about, if it has both."""
-    if isinstance(fact, PullRequest | MergedPullRequest | UnpushedBranch):
-        branch = fact.branch
-    else:
-        branch = fact.origin.branch if fact.origin else ""
-    directory = fact.project.main_directory
-    return (directory, branch) if directory and branch not in SHARED_BRANCHES else None
-
-
-def get_pull_request_id(fact: OpenItemFact | MergedPullRequest) -> str:
-    """Return the lower-case URL of the user's pull request that `fact` names itself, or ""."""
-    if isinstance(fact, PullRequest | MergedPullRequest):
-        return fact.url.lower()
-    return fact.origin.pull_request.url.lower() if fact.origin and fact.origin.pull_request else ""
-
 
 def is_pull_request_link(fact: OpenItemFact) -> bool:
     """Return whether `fact` only records that a session opened a pull request."""
-    return bool(fact.origin and fact.origin.rule == "pull_request")
+    return isinstance(fact, SessionItem) and fact.rule == "pull_request"
 
 
 def find_github_fact(fact: OpenItemFact) -> GitHubItem | None:
     return next((part for part in fact.list_parts() if isinstance(part, GitHubItem)), None)
 
 
+def list_session_parts(fact: OpenItemFact) -> list[SessionItem]:
+    return [part for part in fact.list_parts() if isinstance(part, SessionItem)]
+
+
+def get_session_title(fact: OpenItemFact) -> str:
+    """Return the title of the session at the location of `fact`, or ""."""
+    return next((part.session_title for part in list_session_parts(fact) if part.location == fact.location), "")
+
+
 def get_item_url(fact: OpenItemFact) -> str:
     """Return the URL of the pull request or issue of `fact`, or ""."""
     if github_fact := find_github_fact(fact):
         return github_fact.url
-    links = (part.origin.pull_request for part in fact.list_parts() if part.origin)
+    links = (part.pull_request for part in list_session_parts(fact))
     return next((link.url for link in links if link), "")
 
 
@@ -60,18 +57,19 @@ def join_pull_requests(items: list[OpenItem]) -> list[OpenItem]:
     groups = defaultdict[object, list[OpenItem]](list)
     for item in items:
         ids_by_branch = all_ids if item.state == "settled" else current_ids  # A merged branch's name can be reused.
-        pull_request_id = get_pull_request_id(item.fact) or ids_by_branch.get(get_branch_id(item.fact))
+        work = item.fact.work
+        pull_request_id = work.pull_request or ids_by_branch.get((work.project, work.branch))
         changed_on = item.override.effective_on if item.override and item.state != "open" else None
-        is_joinable = pull_request_id and not item.fact.outlives_branch
+        is_joinable = pull_request_id and not outlives_branch(item.fact)
         groups[(pull_request_id, item.state, changed_on) if is_joinable else item.fact.key].append(item)
     return [_join_group(group) if len(group) > 1 else group[0] for group in groups.values()]
 
 
-def _index_branches(items: Iterable[OpenItem]) -> dict[_BranchId | None, str]:
+def _index_branches(items: Iterable[OpenItem]) -> dict[tuple[str, str], str]:
     """Return the pull request of each branch. Names get reused, so GitHub's open one wins, and then the latest."""
     facts = [item.fact for item in items if isinstance(item.fact, PullRequest) or is_pull_request_link(item.fact)]
     facts.sort(key=lambda fact: (isinstance(fact, PullRequest), fact.recorded_at))
-    return {branch_id: get_pull_request_id(fact) for fact in facts if (branch_id := get_branch_id(fact))}
+    return {(fact.project.id, fact.branch): fact.work.pull_request for fact in facts if fact.work.feature_branch}
 
 
 def _classify_step(fact: OpenItemFact, *, has_unpushed_commits: bool) -> str:
@@ -79,11 +77,11 @@ def _classify_step(fact: OpenItemFact, *, has_unpushed_commits: bool) -> str:
         if fact.status == "approved" and has_unpushed_commits:  # Merging now would leave them out.
             return "approved_before_push"
         return "pull_request" if fact.status in ("waiting", "draft") else fact.status
-    if not fact.origin:
+    if not isinstance(fact, SessionItem):
         return "push"
     if is_pull_request_link(fact):
         return "link"
-    return "test" if fact.origin.rule == "test" else fact.origin.category
+    return "test" if fact.rule == "test" else fact.category
 
 
 def _join_group(group: list[OpenItem]) -> OpenItem:
@@ -98,5 +96,5 @@ def _join_group(group: list[OpenItem]) -> OpenItem:
     session_facts = [part for part in fact.joined_facts if part.session_id]
     if session_facts and not fact.session_id:
         latest = max(session_facts, key=lambda part: part.recorded_at)
-        fact = replace(fact, location=latest.location, heading=latest.heading)
+        fact = replace(fact, location=latest.location)
     return dataclasses.replace(lead, fact=fact)

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 
 from msgspec.structs import replace
 
-from morning.core.facts import OpenItemFact
+from morning.core.facts import OpenItemFact, SessionItem, SuspendedWork, get_parent_titles, is_checked
 from morning.core.locations import FileLocation
 from morning.core.source_records import SourceResult
 from morning.items.identity import KeyAssignment, replace_key
@@ -117,7 +117,7 @@ def _find_ended_overrides(
 
 
 def _get_identity(fact: OpenItemFact) -> _Identity:
-    return fact.key, fact.scope, get_due_date(fact), fact.is_checked
+    return fact.key, fact.scope, get_due_date(fact), is_checked(fact)
 
 
 def _select_absent(
@@ -143,7 +143,7 @@ def _select_absent(
             if _get_identity(fact) not in current_identities:
                 absent.append(old)
         elif fact.key not in current_keys and removed_on > retention_date - retention:
-            was_completed = old.was_completed or fact.is_checked or is_done(fact, overrides.get(fact.key))
+            was_completed = old.was_completed or is_checked(fact) or is_done(fact, overrides.get(fact.key))
             absent.append(replace(old, removed_on=removed_on, was_completed=was_completed, is_scope_missing=is_missing))
     return absent
 
@@ -167,7 +167,7 @@ def _build_current_occurrences(
             first_seen_by_key.get(fact.key, today),
             _compute_last_change(fact, old, today, is_known=is_known),
         )
-        occurrences.setdefault((identity, fact.parent_titles), occurrence)
+        occurrences.setdefault((identity, get_parent_titles(fact)), occurrence)
     return list(occurrences.values())
 
 
@@ -179,10 +179,14 @@ def _keep_report_date(fact: OpenItemFact, old: OpenItemFact) -> OpenItemFact:
     return fact
 
 
+def _get_detail(fact: OpenItemFact) -> str:
+    return "" if isinstance(fact, SessionItem | SuspendedWork) else fact.detail
+
+
 def _compute_last_change(fact: OpenItemFact, old: ItemOccurrence | None, today: date, *, is_known: bool) -> date:
     """Return the first briefing date on which `fact` was as it is now. `is_known` is whether its key was stored."""
     morning_after_record = min(today, fact.recorded_on + timedelta(days=1)) if fact.recorded_at else date.min
-    if old and (old.fact.priority, old.fact.detail) == (fact.priority, fact.detail):
+    if old and old.fact.priority == fact.priority and _get_detail(old.fact) == _get_detail(fact):
         return max(old.last_changed_on, morning_after_record)
     return morning_after_record if fact.recorded_at and not is_known else today
 

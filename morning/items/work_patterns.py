@@ -11,6 +11,7 @@ from morning.core.facts import (
     Fact,
     Priority,
     ProjectStatus,
+    SessionItem,
     Signal,
     Snapshot,
     Task,
@@ -93,14 +94,13 @@ def _find_neglected_work(
             yield description, "Give it this morning, or mark it paused.", project
     for item in history.open_items:
         fact = item.fact
-        is_current_note_task = (
-            isinstance(fact, Task) and fact.priority >= Priority.NOW and not (fact.recorded_at or fact.due_on)
-        )
-        is_idle = item.last_changed_on <= days[-_DRIFT_MIN_DAYS] and not item.is_stalled
-        if is_current_note_task and is_idle and not extract_keywords(main_project) <= extract_keywords(fact.text):
+        if item.is_stalled or item.last_changed_on > days[-_DRIFT_MIN_DAYS]:
+            continue
+        is_current = fact.priority >= Priority.NOW and not (fact.recorded_at or fact.due_on)
+        if isinstance(fact, Task) and is_current and not extract_keywords(main_project) <= extract_keywords(fact.text):
             description = f"{_quote_name(fact.text)}, under {fact.heading}, did not move"
             yield description, "Do it first today, or take it off the list.", fact
-        elif fact.origin and fact.is_commitment and is_idle and fact.project.name != main_project:
+        elif isinstance(fact, SessionItem) and fact.is_commitment and fact.project.name != main_project:
             yield f"your promise {_quote_name(fact.text)} did not move", "Keep it first today.", fact
 
 

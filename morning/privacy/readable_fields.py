@@ -13,12 +13,15 @@ from morning.core.facts import (
     Fact,
     GitHubItem,
     GitHubRemainder,
+    GitItem,
     Meeting,
     MergedPullRequest,
+    NoteItem,
     OutputLine,
     ProjectStatus,
     ReportEntry,
     SessionActivity,
+    SessionItem,
     SessionReport,
     Signal,
     Story,
@@ -56,11 +59,9 @@ def reduce_fact[T: Fact](fact: T) -> T:
     readable = _select_readable_text(fact)
     if isinstance(fact, BaseOpenItem):
         readable["joined_facts"] = tuple(map(reduce_fact, fact.joined_facts))
-        if fact.session_id:  # `heading` is the session's title, even on a branch or pull request that was joined to it.
-            readable["heading"] = format_safe_title(fact.heading, SESSION_FALLBACK_TITLE)
-        if fact.origin:
-            hidden_quote = "in a later session" if fact.origin.completion_quote else ""
-            readable["origin"] = _copy_readable_fields(fact.origin, {"completion_quote": hidden_quote})
+    if isinstance(fact, SessionItem):
+        readable["session_title"] = format_safe_title(fact.session_title, SESSION_FALLBACK_TITLE)
+        readable["completion_quote"] = "in a later session" if fact.completion_quote else ""
     return _copy_readable_fields(fact, readable)
 
 
@@ -99,16 +100,18 @@ def _select_readable_text(fact: Fact) -> dict[str, object]:
             return {"text": _describe_untrusted_fact(fact), "location": None}
 
 
-def _select_readable_item_text(fact: BaseOpenItem) -> dict[str, object]:
-    if origin := fact.origin:
-        label = _LABELS_BY_RULE.get(origin.rule) or (
-            "An open question" if origin.category == "decision" else "An item left open"
+def _select_readable_item_text(fact: SessionItem | NoteItem | GitItem) -> dict[str, object]:
+    if isinstance(fact, SessionItem):
+        label = _LABELS_BY_RULE.get(fact.rule) or (
+            "An open question" if fact.category == "decision" else "An item left open"
         )
         fallback = f"{label} in {fact.project.name}"
-        return {"text": fallback if origin.has_tool_text else format_safe_title(fact.text, fallback)}
+        return {"text": fallback if fact.has_tool_text else format_safe_title(fact.text, fallback)}
     if isinstance(fact, SuspendedWork):
         return {"text": fact.text, "summary": fact.summary}
-    if fact.source == "notes" or isinstance(fact, UnpushedBranch):
+    if isinstance(fact, UnpushedBranch):
+        return {"text": fact.text, "detail": fact.detail}
+    if fact.source == "notes":
         return {"text": fact.text, "detail": fact.detail, "heading": fact.heading, "parent_titles": fact.parent_titles}
     # Others may have written lines of a `TODO.md`.
     return {

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from morning.core.facts import SHARED_BRANCHES, OpenItemFact
+from morning.core.facts import OpenItemFact, SessionItem
 from morning.core.text import normalize_words
 from morning.items.merging import OpenItem
 from morning.items.tables import PENDING_STATES
@@ -13,28 +13,26 @@ DRAFT_RULES = ("interruption", "error", "promise")  # Their text is a fragment o
 
 def get_text_identity(fact: OpenItemFact) -> tuple[object, ...]:
     """Return a value that is equal for the items of one project that say the same thing."""
-    origin = fact.origin
-    if origin and origin.test_run:  # Two files can each have a test with the name that the text shows.
-        return fact.project.id, origin.test_run.failed_tests[0] if origin.test_run.failed_tests else fact.text
+    # Two files can each have a test with the name that the text shows.
+    if isinstance(fact, SessionItem) and fact.test_run:
+        return fact.project.id, fact.test_run.failed_tests[0] if fact.test_run.failed_tests else fact.text
     # "Open a pull request" is another step on each branch.
-    branch = origin.branch if origin and origin.branch not in SHARED_BRANCHES else ""
-    return fact.project.id, branch, fact.due_on, fact.text.casefold().rstrip(".!")
+    return fact.project.id, fact.work.feature_branch, fact.due_on, fact.text.casefold().rstrip(".!")
 
 
-def has_same_origin(fact: OpenItemFact, stored: OpenItemFact) -> bool:
+def has_same_origin(fact: SessionItem, stored: OpenItemFact) -> bool:
     """Return whether `fact` quotes the words of the turn that a rule made `stored` from."""
-    origin, stored_origin = fact.origin, stored.origin
-    if not (origin and stored_origin and origin.quote and stored_origin.quote) or stored_origin.rule == "model":
+    if not (isinstance(stored, SessionItem) and fact.quote and stored.quote) or stored.rule == "model":
         return False
-    if (fact.session_id, origin.category) != (stored.session_id, stored_origin.category):
+    if (fact.session_id, fact.category) != (stored.session_id, stored.category):
         return False
     # An unfinished request is recorded when its turn ends, and not when it was typed.
     is_same_turn = fact.recorded_at == stored.recorded_at or (
-        origin.rule == "model" and not fact.is_commitment and fact.recorded_at < stored.recorded_at
+        fact.rule == "model" and not fact.is_commitment and fact.recorded_at < stored.recorded_at
     )
     if fact.is_commitment:
-        return is_same_turn and is_quote_of_promise(origin.quote, stored_origin.quote)
-    return is_same_turn and normalize_words(origin.quote) in normalize_words(stored_origin.quote)
+        return is_same_turn and is_quote_of_promise(fact.quote, stored.quote)
+    return is_same_turn and normalize_words(fact.quote) in normalize_words(stored.quote)
 
 
 def is_quote_of_promise(quote: str, sentence: str) -> bool:
@@ -43,7 +41,7 @@ def is_quote_of_promise(quote: str, sentence: str) -> bool:
     return whole.startswith(part) or (part in whole and 2 * len(part) > len(whole))
 
 
-def is_covered_by(fact: OpenItemFact, item: OpenItem) -> bool:
+def is_covered_by(fact: SessionItem, item: OpenItem) -> bool:
     """Return whether `item`, which is the same as `fact`, still stands for it. If not, `fact` is new again."""
     if item.state in PENDING_STATES or not item.override or fact.recorded_at <= item.fact.recorded_at:
         return True
@@ -52,22 +50,18 @@ def is_covered_by(fact: OpenItemFact, item: OpenItem) -> bool:
     if item.state == "dismissed":
         return True
     # The analysis reads a day's turns the next morning, after the user has marked what they left open as done.
-    is_read_late = item.state == "done" or (item.state == "settled" and _get_rule(fact) == "model")
+    is_read_late = item.state == "done" or (item.state == "settled" and fact.rule == "model")
     return is_read_late and fact.recorded_on <= item.override.effective_on
 
 
-def merge_duplicate(stored: OpenItemFact, fact: OpenItemFact) -> OpenItemFact:
+def merge_duplicate(stored: SessionItem, fact: SessionItem) -> SessionItem:
     """Return `stored` updated by `fact`, under the same key."""
-    if _get_rule(fact) == "model" and _get_rule(stored) in DRAFT_RULES and has_same_origin(fact, stored):
+    if fact.rule == "model" and stored.rule in DRAFT_RULES and has_same_origin(fact, stored):
         return replace(stored, text=fact.text, due_on=stored.due_on or fact.due_on)
-    if fact.origin and fact.origin.test_run and fact.origin.test_run.stops_early:
+    if fact.test_run and fact.test_run.stops_early:
         return stored  # It names only one of the failing tests.
     is_stronger = fact.is_commitment and not stored.is_commitment
     is_newer = fact.recorded_at > stored.recorded_at and fact.is_commitment == stored.is_commitment
-    if is_stronger or (is_newer and (fact.is_commitment or _get_rule(fact) != "model")):
+    if is_stronger or (is_newer and (fact.is_commitment or fact.rule != "model")):
         return replace(fact, key=stored.key, text_key=stored.get_text_key(), created_on=stored.created_on)
     return stored
-
-
-def _get_rule(fact: OpenItemFact) -> str:
-    return fact.origin.rule if fact.origin else ""

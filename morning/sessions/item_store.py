@@ -13,14 +13,17 @@ from morning.core.facts import (
     Fact,
     GitHubItem,
     OpenItemFact,
+    SessionItem,
     WorkEvent,
+    is_commitment,
     list_working_days,
+    outlives_branch,
 )
 from morning.core.text import compute_key
 from morning.items.merging import OpenItem, merge_occurrences
 from morning.items.overrides import set_item_state
 from morning.items.progress import count_idle_days, record_progress
-from morning.items.pull_requests import get_pull_request_id, is_pull_request_link
+from morning.items.pull_requests import is_pull_request_link
 from morning.items.tables import (
     PENDING_STATES,
     ItemOccurrence,
@@ -53,10 +56,14 @@ class SessionItemStore:
         occurrences = [old for old in get_occurrences(self._database) if not isinstance(old.fact, GitHubItem)]
         return merge_occurrences(occurrences, get_overrides(self._database), self._today)
 
-    def list_open_facts(self) -> list[OpenItemFact]:
-        return [item.fact for item in self.list_items() if item.fact.origin and item.state in PENDING_STATES]
+    def list_open_facts(self) -> list[SessionItem]:
+        return [
+            item.fact
+            for item in self.list_items()
+            if isinstance(item.fact, SessionItem) and item.state in PENDING_STATES
+        ]
 
-    def add_items(self, facts: Sequence[OpenItemFact]) -> None:
+    def add_items(self, facts: Sequence[SessionItem]) -> None:
         """Store each of `facts`, unless a known item covers it. An open one then counts as active again."""
         if not facts:
             return
@@ -81,6 +88,7 @@ class SessionItemStore:
                 stored[key] = ItemOccurrence(replace(fact, key=key), self._today, changed_on)
                 items_by_text[get_text_identity(fact)] = OpenItem(stored[key].fact, fact.recorded_on, changed_on)
             elif match.state in PENDING_STATES and (old := stored.get(match.fact.key)):
+                assert isinstance(old.fact, SessionItem)
                 match.fact = merge_duplicate(old.fact, fact)
                 stored[old.fact.key] = replace(
                     old, fact=match.fact, last_changed_on=max(old.last_changed_on, changed_on)
@@ -93,8 +101,8 @@ class SessionItemStore:
         for fact, reason in closures:
             if (override := overrides.get(fact.key)) and override.state in PENDING_STATES and override.reason == reason:
                 continue
-            if fact.is_commitment:
-                self._update_origin(fact, completion_quote=reason)
+            if is_commitment(fact):
+                self._update_item(fact, completion_quote=reason)
             elif fact.key in self._unseen_keys:
                 unseen_keys.add(fact.key)
             else:
@@ -108,36 +116,35 @@ class SessionItemStore:
             override = overrides.get(fact.key)
             # Any stored reason counts, since git and the forge word one merge differently.
             was_reopened = override and override.state in PENDING_STATES and override.reason
-            if fact.origin and fact.origin.is_waiting_for_merge:
-                self._update_origin(fact, is_branch_merged=True)
-            elif not (fact.outlives_branch or was_reopened):
+            if isinstance(fact, SessionItem) and fact.is_waiting_for_merge:
+                self._update_item(fact, is_branch_merged=True)
+            elif not (outlives_branch(fact) or was_reopened):
                 closures.append((fact, reason))
         self.settle_items(closures)
 
-    def _update_origin(self, fact: OpenItemFact, **changes: object) -> None:
+    def _update_item(self, fact: OpenItemFact, **changes: object) -> None:
         occurrences = get_occurrences(self._database, SESSION_ITEMS_SOURCE)
         for index, old in enumerate(occurrences):
-            if old.fact.key == fact.key and old.fact.origin:
-                updated = replace(old.fact, origin=replace(old.fact.origin, **changes))
-                occurrences[index] = replace(old, fact=updated, last_changed_on=self._today)
+            if old.fact.key == fact.key:
+                occurrences[index] = replace(old, fact=replace(old.fact, **changes), last_changed_on=self._today)
         replace_occurrences(self._database, SESSION_ITEMS_SOURCE, occurrences)
 
     def expire_items(self, recent_work: Sequence[WorkEvent]) -> None:
         """Expire the idle items, and delete the long closed. Only working days count, so a holiday expires nothing."""
         today = self._today
         working_days = record_working_days(self._database, list_working_days(recent_work, today), today)
-        items = [item for item in self.list_items() if item.fact.origin]
-        expiring = [item for item in items if item.state == "open" and not item.fact.is_commitment]
+        items = [item for item in self.list_items() if isinstance(item.fact, SessionItem)]
+        expiring = [item for item in items if item.state == "open" and not is_commitment(item.fact)]
         open_ids = list_open_pull_request_ids(get_occurrences(self._database, "github"))
         expiring = [
             item
             for item in expiring
-            if not (is_pull_request_link(item.fact) and get_pull_request_id(item.fact) in open_ids)
+            if not (is_pull_request_link(item.fact) and item.fact.work.pull_request in open_ids)
         ]
         record_progress(expiring, recent_work)
         for item in expiring:
-            assert item.fact.origin
-            limit = _EXPIRY_WORKING_DAYS[item.fact.origin.category]
+            assert isinstance(item.fact, SessionItem)
+            limit = _EXPIRY_WORKING_DAYS[item.fact.category]
             if count_idle_days(item, working_days) >= limit and (item.fact.due_on or date.min) < today:
                 set_item_state(self._database, item.fact, "expired", today, f"no activity for {limit} working days")
         closed = (item for item in items if item.state not in PENDING_STATES)
@@ -185,7 +192,7 @@ def erase_forgotten_sessions(database: Database) -> None:
     for old in occurrences:
         if not is_forgotten(old.fact, old.fact.recorded_at):
             kept.append(old)
-        elif old.fact.is_commitment:
-            kept.append(replace(old, fact=replace(old.fact, heading="")))
+        elif isinstance(old.fact, SessionItem) and old.fact.is_commitment:
+            kept.append(replace(old, fact=replace(old.fact, session_title="")))
     if kept != occurrences:
         replace_occurrences(database, SESSION_ITEMS_SOURCE, kept)

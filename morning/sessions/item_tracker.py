@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from morning.core.config import Config
 from morning.core.errors import MorningError
-from morning.core.facts import SHARED_BRANCHES, Commit, OpenItemFact, SessionOrigin
+from morning.core.facts import Commit, SessionItem
 from morning.core.session_digest import SessionDigest, remove_inherited_turns
 from morning.core.source_records import ModelCallRecord, SourceResult
 from morning.core.text import compute_key, join_with_remainder, truncate_text
@@ -69,7 +69,7 @@ class SessionItemTracker:
                 for digest in self._digests
                 if digest.session_id not in read_ids or _has_unread_turns(digest, progress[digest.session_id])
             ]
-            facts: list[OpenItemFact] = []
+            facts: list[SessionItem] = []
             for digest in changed:
                 record, now = progress[digest.session_id], self._now.timestamp()
                 context = rules.RuleContext(
@@ -90,7 +90,7 @@ class SessionItemTracker:
     def select_for_analysis(self) -> AnalysisSelection:
         selection = select_sessions(self._digests, self._load_progress(), self._get_batch_bytes())
         items = [item for item in self._store.list_items() if item.state in DEDUPLICATED_STATES]
-        items = [item for item in items if not (item.fact.origin and item.fact.origin.rule == "retired")]
+        items = [item for item in items if not (isinstance(item.fact, SessionItem) and item.fact.rule == "retired")]
         events = get_work_events(self._database, self._start - WORK_RETENTION_SECONDS, self._now.timestamp())
         add_project_context(selection, items, [event for event in events if isinstance(event, Commit)])
         return selection
@@ -157,16 +157,11 @@ class SessionItemTracker:
         """Apply each merge that git shows to the items of its branch. A commitment has no branch."""
         facts_by_query = defaultdict(list)
         for fact in self._store.list_open_facts():
-            if (
-                (origin := fact.origin)
-                and origin.branch not in SHARED_BRANCHES
-                and origin.category != "deferred"
-                and not origin.is_branch_merged
-            ):
+            if fact.work.feature_branch and fact.category != "deferred" and not fact.is_branch_merged:
                 directory = fact.project.main_directory
-                number = origin.pull_request.number if origin.pull_request else 0
-                for timestamp in self._list_query_timestamps(fact, origin):
-                    query = BranchQuery(directory, origin.branch, timestamp, number, origin.commit_subjects)
+                number = fact.pull_request.number if fact.pull_request else 0
+                for timestamp in self._list_query_timestamps(fact):
+                    query = BranchQuery(directory, fact.branch, timestamp, number, fact.commit_subjects)
                     facts_by_query[query].append(fact)
         if not facts_by_query:
             return
@@ -182,12 +177,12 @@ class SessionItemTracker:
                 (fact, f"{query.branch} merged") for query in merged for fact in facts_by_query[query]
             )
 
-    def _list_query_timestamps(self, fact: OpenItemFact, origin: SessionOrigin) -> list[float]:
+    def _list_query_timestamps(self, fact: SessionItem) -> list[float]:
         """Return the timestamps after which a merge applies to `fact`. A follow-up can be stated after its merge."""
-        if not origin.is_waiting_for_merge:
+        if not fact.is_waiting_for_merge:
             return [fact.recorded_at]
         turns = (*digest.turns for digest in self._digests if digest.session_id == fact.session_id)
-        first_turn = next((turn for turn in turns if turn.branch == origin.branch), None)
+        first_turn = next((turn for turn in turns if turn.branch == fact.branch), None)
         return [fact.recorded_at, first_turn.ended_at] if first_turn else [fact.recorded_at]
 
     def settle_ended_pull_requests(self) -> None:

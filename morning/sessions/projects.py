@@ -8,9 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from morning.core.config import Config
-from morning.core.facts import SHARED_BRANCHES
 from morning.core.locations import SessionLocation
-from morning.core.project import Project
+from morning.core.project import SHARED_BRANCHES, Project
 from morning.core.session_digest import SessionDigest
 from morning.privacy.exclusion import is_path_excluded, list_excluded_directories
 from morning.privacy.sanitization import sanitize_line

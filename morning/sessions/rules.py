@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from morning.core.config import DateOrder
-from morning.core.facts import OpenItemFact, SessionOrigin
+from morning.core.facts import Rule, SessionItem
 from morning.core.session_digest import Prompt, SessionDigest, TestRun, Turn
 from morning.core.text import (
     capitalize_first,
@@ -51,7 +51,7 @@ class RuleContext:
     is_first_read: bool = False  # The turns before `since` were never read, so a promise there may still be due.
 
 
-def apply_rules(digest: SessionDigest, context: RuleContext) -> Iterator[OpenItemFact]:
+def apply_rules(digest: SessionDigest, context: RuleContext) -> Iterator[SessionItem]:
     yield from _find_commitments(digest, context)
     if digest.last_activity_at <= context.since:
         return
@@ -77,7 +77,7 @@ def _is_abandoned(digest: SessionDigest, now: float) -> bool:
     return bool(turn.edited_files) and not (has_commit_or_pending_call or is_possibly_running(digest, now))
 
 
-def _find_commitments(digest: SessionDigest, context: RuleContext) -> Iterator[OpenItemFact]:
+def _find_commitments(digest: SessionDigest, context: RuleContext) -> Iterator[SessionItem]:
     today = get_local_date(context.now)
     for turn in digest.turns:
         if turn.ended_at <= context.since and not context.is_first_read:
@@ -86,8 +86,16 @@ def _find_commitments(digest: SessionDigest, context: RuleContext) -> Iterator[O
             is_upcoming = promise.due_on is not None and promise.due_on >= today
             is_new = prompt.timestamp > context.since or (context.is_first_read and is_upcoming)
             if is_new and not is_saved_as_reminder(turn, promise.quote):
-                origin = SessionOrigin("commitment", "promise", promise.quote)
-                yield build_session_item(digest, turn, promise.text, origin, prompt.timestamp, promise.due_on)
+                yield build_session_item(
+                    digest,
+                    turn,
+                    promise.text,
+                    "commitment",
+                    "promise",
+                    recorded_at=prompt.timestamp,
+                    quote=promise.quote,
+                    due_on=promise.due_on,
+                )
 
 
 def _list_promises(turn: Turn, date_order: DateOrder | None) -> list[tuple[Prompt, Promise]]:
@@ -107,25 +115,26 @@ def is_saved_as_reminder(turn: Turn, quote: str) -> bool:
     return is_each_saved and any(is_quote_of_promise(quote, sentence) for sentence in sentences)
 
 
-def is_replaced_by_reminder(fact: OpenItemFact, digest: SessionDigest) -> bool:
+def is_replaced_by_reminder(fact: SessionItem, digest: SessionDigest) -> bool:
     """Return whether `fact` was stored in the middle of a turn of `digest` that then ran `morning add` for it."""
-    if not (fact.origin and fact.is_commitment and fact.session_id == digest.session_id):
+    if not (fact.is_commitment and fact.session_id == digest.session_id):
         return False
     turns = (turn for turn in digest.turns if any(prompt.timestamp == fact.recorded_at for prompt in turn.prompts))
-    return any(is_saved_as_reminder(turn, fact.origin.quote) for turn in turns)
+    return any(is_saved_as_reminder(turn, fact.quote) for turn in turns)
 
 
-def _find_opened_pull_requests(digest: SessionDigest, since: float) -> Iterator[OpenItemFact]:
+def _find_opened_pull_requests(digest: SessionDigest, since: float) -> Iterator[SessionItem]:
     for link in digest.pull_requests:
         # A fork has the links of its parent, but not the turns that made them.
         turn = next((turn for turn in reversed(digest.turns) if turn.started_at <= link.timestamp), None)
         if turn and link.timestamp > since:
-            origin = SessionOrigin("waiting", "pull_request", branch=link.branch, pull_request=link)
             text = f"Pull request {link.repository}#{link.number}"
-            yield build_session_item(digest, turn, text, origin, link.timestamp)
+            yield build_session_item(
+                digest, turn, text, "waiting", "pull_request", recorded_at=link.timestamp, pull_request=link
+            )
 
 
-def _find_failing_tests(digest: SessionDigest, since: float) -> Iterator[OpenItemFact]:
+def _find_failing_tests(digest: SessionDigest, since: float) -> Iterator[SessionItem]:
     failures: list[tuple[Turn, TestRun]] = []
     for turn in digest.turns:
         for run in turn.test_runs:
@@ -135,8 +144,18 @@ def _find_failing_tests(digest: SessionDigest, since: float) -> Iterator[OpenIte
     for turn, run in failures:
         if run.timestamp > since and (run.failed_tests or run is turn.test_runs[-1]):
             quote = "; ".join(f"FAILED {name}" for name in run.failed_tests)
-            origin = SessionOrigin("next_action", "test", quote, test_run=run, has_tool_text=True)
-            yield build_session_item(digest, turn, _phrase_failing_tests(digest, run), origin, run.timestamp)
+            text = _phrase_failing_tests(digest, run)
+            yield build_session_item(
+                digest,
+                turn,
+                text,
+                "next_action",
+                "test",
+                recorded_at=run.timestamp,
+                quote=quote,
+                test_run=run,
+                has_tool_text=True,
+            )
 
 
 def _is_superseded(failure: TestRun, run: TestRun) -> bool:
@@ -154,19 +173,16 @@ def _phrase_failing_tests(digest: SessionDigest, run: TestRun) -> str:
     return f"Fix the failing test {run.failed_test_names[0]}{others}"
 
 
-def _build_pending_decision(digest: SessionDigest, turn: Turn) -> OpenItemFact:
+def _build_pending_decision(digest: SessionDigest, turn: Turn) -> SessionItem:
     subject = turn.ending_detail or truncate_text(digest.title, _MAX_REQUEST_LENGTH)
-    if turn.ending == "plan":
-        text, origin = (
-            f"Approve or change the plan “{subject}”",
-            SessionOrigin("decision", "plan", subject, has_tool_text=True),
-        )
-    else:
-        text, origin = subject, SessionOrigin("decision", "question", subject, has_tool_text=True)
-    return build_session_item(digest, turn, text, origin, turn.ended_at)
+    rule: Rule = "plan" if turn.ending == "plan" else "question"
+    text = f"Approve or change the plan “{subject}”" if rule == "plan" else subject
+    return build_session_item(
+        digest, turn, text, "decision", rule, recorded_at=turn.ended_at, quote=subject, has_tool_text=True
+    )
 
 
-def _find_unfinished_request(digest: SessionDigest, turn: Turn) -> Iterator[OpenItemFact]:
+def _find_unfinished_request(digest: SessionDigest, turn: Turn) -> Iterator[SessionItem]:
     """Yield the request that `turn` did not finish. After "continue" or "yes", that is an earlier prompt."""
     if not turn.prompts:
         return
@@ -181,15 +197,15 @@ def _find_unfinished_request(digest: SessionDigest, turn: Turn) -> Iterator[Open
     text = (
         capitalize_first(truncate_text(summary, _MAX_REQUEST_LENGTH)) or f"Finish “{truncate_text(digest.title, 80)}”"
     )
-    origin = SessionOrigin("next_action", "error" if turn.ending == "error" else "interruption", request)
-    yield build_session_item(digest, turn, text, origin, turn.ended_at)
+    rule: Rule = "error" if turn.ending == "error" else "interruption"
+    yield build_session_item(digest, turn, text, "next_action", rule, recorded_at=turn.ended_at, quote=request)
 
 
 def _describes_work(prompt: str) -> bool:
     return len(extract_keywords(_URL.sub("", prompt)) - _CONTINUATION_KEYWORDS) >= _MIN_KEYWORDS
 
 
-def _find_choice_question(digest: SessionDigest, turn: Turn) -> Iterator[OpenItemFact]:
+def _find_choice_question(digest: SessionDigest, turn: Turn) -> Iterator[SessionItem]:
     """Yield a closing question that asks for a choice. An offer of more work is no decision."""
     question = split_sentences(remove_markup(turn.answer.rpartition("\n")[2]))[-1]
     has_work = len(digest.turns) > 1 or turn.tool_call_count
@@ -199,5 +215,13 @@ def _find_choice_question(digest: SessionDigest, turn: Turn) -> Iterator[OpenIte
         and _CHOICE_QUESTION.match(question)
         and not _OPTIONAL_OFFER.search(question)
     ):
-        origin = SessionOrigin("decision", "question", question, has_tool_text=True)
-        yield build_session_item(digest, turn, question, origin, turn.ended_at)
+        yield build_session_item(
+            digest,
+            turn,
+            question,
+            "decision",
+            "question",
+            recorded_at=turn.ended_at,
+            quote=question,
+            has_tool_text=True,
+        )

@@ -210,7 +210,7 @@ def convert_fact(old: Record) -> Fact:
         "is_active": priority > 0,
         "is_finished": old.get("label") == "finished",
         "file_names": [],
-        "origin": _get_default_origin(old),
+        "origin": "",
         "suggestion": "",
     }
     common = {
@@ -227,15 +227,11 @@ def convert_fact(old: Record) -> Fact:
         "scope": old.get("scope", ""),
         "source": old.get("source", ""),
     }
+    if old.get("source") == "sessions" and kind == "task":
+        common |= {"kind": "session_item", "category": "next_action", "rule": "retired", "has_tool_text": True}
+        common["session_title"] = old.get("label", "")
     fact: Fact = msgspec.convert(derived | common | fields, Fact)
     return fact
-
-
-def _get_default_origin(old: Record) -> Record | str | None:
-    """Return the value for `origin`, which is a string in a change and a `SessionOrigin` in an open item."""
-    if old["kind"] == "change":
-        return ""
-    return {"category": "next_action", "rule": "retired"} if old.get("source") == "sessions" else None
 
 
 def _convert_location(old: Record) -> Record | None:

@@ -45,16 +45,18 @@ def _list_facts(value: object) -> Iterator[_Record]:
 
 
 def _convert_fact(fact: _Record) -> None:
+    """Make `fact` a session item if it has an `origin` record, whose fields become its own."""
     if fact["kind"] == "todo":
-        fact |= {"kind": "task", "origin": {"category": "deferred", "rule": "retired"}}
-    if not isinstance(origin := fact.get("origin"), dict):
+        fact["origin"] = {"category": "deferred", "rule": "retired"}
+    if not isinstance(fact.get("origin"), dict):
         return
-    if origin["rule"] in ("task", "list"):
-        origin["rule"] = "retired"
-    if origin["rule"] == "model":  # Which message it quoted was not stored.
-        origin["has_tool_text"] = origin["category"] == "decision"
+    fact |= fact.pop("origin") | {"kind": "session_item", "session_title": fact.pop("heading", "")}
+    if fact["rule"] in ("task", "list"):
+        fact["rule"] = "retired"
+    if fact["rule"] == "model":  # Which message it quoted was not stored.
+        fact["has_tool_text"] = fact["category"] == "decision"
     else:
-        origin["has_tool_text"] = origin["rule"] in ("test", "question", "plan", "retired")
+        fact["has_tool_text"] = fact["rule"] in ("test", "question", "plan", "retired")
 
 
 def _close_retired_items(database: Database) -> None:
@@ -79,7 +81,7 @@ def _close_retired_items(database: Database) -> None:
 
 
 def _is_retired(fact: _Record) -> bool:
-    return bool(fact.get("origin", {}).get("rule") == "retired")
+    return fact.get("rule") == "retired"
 
 
 def _date_review_overrides(database: Database) -> None:

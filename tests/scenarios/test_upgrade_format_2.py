@@ -1,12 +1,21 @@
 """Upgrade from the release with state format 2. The released code writes the state, and the current code reads it."""
 
 import json
+import signal
+from contextlib import closing
+from datetime import date
 
 import pytest
 from support.github_api import build_node
 from support.loops import FAILING_RUN, list_loops
 from support.releases import FORMAT_2_COMMIT, extract_release, run_patched_cli
 from support.transcripts import build_answer, build_todos
+
+from morning.briefing.tables import get_briefing, get_pending_publication
+from morning.core.project import WorkRef
+from morning.items.tables import get_occurrences
+from morning.state.connection import connect_to_memory, encode_json, select_values
+from morning.state.migrations import migrate_database
 
 NOON = "2027-01-05T12:00"
 WEDNESDAY = "2027-01-06T07:00"
@@ -49,13 +58,41 @@ def test_ids_ages_and_marks_survive(user, github, run_release):
     def select_fields(loops, *names):
         return {text: [loop[name] for name in names] for text, loop in loops.items()}
 
-    fields = ("id", "state", "due", "category", "quote", "project")
+    fields = ("id", "kind", "back", "state", "due", "category", "quote", "project")
     assert select_fields(list_loops(user, "--all", now=NOON), "age_days", *fields) == select_fields(
         released_loops, "age_days", *fields
     )
     assert "Problems" not in user.run_briefing("--no-model", now=WEDNESDAY)
     assert select_fields(list_loops(user, "--all", now=WEDNESDAY), *fields) == select_fields(released_loops, *fields)
     assert (user.state_directory / "state.format-2.db").exists()
+
+
+def test_origin_fields_move_to_the_session_item_in_every_table(user, github, released_directory, run_release):
+    repository = user.create_repository(with_remote=True)
+    user.run_git(repository, "remote", "set-url", "origin", "git@github.com:acme/api.git")
+    user.run_git(repository, "switch", "-c", "refunds")
+    user.create_commit(repository, "Add refunds")
+    user.write_session(["add refunds", *FAILING_RUN, build_answer("Stopped.")], repository, gitBranch="refunds")
+    github.nodes["mine"] = [build_node("acme/api#57", checks="FAILURE", headRefName="refunds")]
+    run_release("run", "--no-model", now="2027-01-05T07:00")
+    patch = (
+        "from morning.pipeline import publishing; publishing._commit_publication = lambda *_: os.kill(os.getpid(), 9)"
+    )
+    options = {"expected_exit_code": -signal.SIGKILL, "PYTHONPATH": str(released_directory)}
+    run_patched_cli(user, patch, "run", "--no-model", now=WEDNESDAY, **options)
+
+    with closing(connect_to_memory((user.state_directory / "state.db").read_bytes())) as database:
+        (released,) = select_values(database, "SELECT fact FROM open_items WHERE source = 'session items'")
+        migrate_database(database)
+        (item,) = (occurrence.fact for occurrence in get_occurrences(database, "session items"))
+        briefings = [get_briefing(database, date(2027, 1, 5)), get_pending_publication(database).briefing]
+    assert (item.key, item.kind, item.session_title) == (released["key"], "task", "add refunds")
+    assert released["origin"].items() <= json.loads(encode_json(item)).items()
+    assert (item.branch, item.file, item.has_tool_text) == ("refunds", "tests/test_fx.py", True)
+    for briefing in briefings:
+        pull_request = briefing.focus[0].fact
+        assert pull_request.work == WorkRef(str(repository), "refunds", "https://github.com/acme/api/pull/57")
+        assert item in pull_request.joined_facts
 
 
 def test_loops_of_retired_rules_are_closed_by_name_and_stay_listed(user, model, run_release):

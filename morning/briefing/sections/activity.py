@@ -29,7 +29,6 @@ from morning.core.facts import (
     SessionActivity,
     SessionReport,
     SuspendedWork,
-    Task,
     UncommittedChanges,
     UnpushedBranch,
     WorkEvent,
@@ -184,7 +183,7 @@ class _ProjectActivity:
         return [
             fact
             for fact in self.open_facts
-            if fact.session_id == session.session_id and isinstance(fact, Task) and not self._is_in_focus(fact)
+            if fact.session_id == session.session_id and fact.kind == "task" and not self._is_in_focus(fact)
             if not fact.due_on and fact.priority > Priority.LATER
         ]
 

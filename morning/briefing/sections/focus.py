@@ -22,12 +22,13 @@ from morning.briefing.render.document import (
 )
 from morning.briefing.sections.github import format_pull_request_details
 from morning.briefing.sections.open_items import format_item_names
-from morning.core.facts import BaseOpenItem, Commit, Fact, GitHubItem, OpenItemFact, SessionOrigin, Signal
+from morning.core.facts import Commit, Fact, GitHubItem, OpenItemFact, SessionItem, Signal
 from morning.core.locations import Location
 from morning.core.text import compute_key, format_count, normalize_words
 from morning.core.time import format_date
 from morning.items.overrides import get_completion_quote
 from morning.items.progress import STALL_WORKING_DAYS, get_stall_notice_key
+from morning.items.pull_requests import get_session_title
 
 _MAX_ACTION_LENGTH = 500
 _MAX_QUOTE_LENGTH = 140
@@ -46,33 +47,33 @@ def build_focus_section(context: BriefingContext, actions: list[Action], other_s
 
 def _build_focus_item(action: Action) -> Item:
     fact = action.facts[0]
-    origin = fact.origin if isinstance(fact, BaseOpenItem) else None
+    session_item = fact if isinstance(fact, SessionItem) else None
     session_fact = next((cited for cited in action.facts if cited.session_id), None)
     location = next((cited.location for cited in action.facts if cited.location and not cited.session_id), None)
-    is_quote_new = origin and normalize_words(origin.quote) not in normalize_words(action.text)
-    details = [_format_session_origin(session_fact, origin)] if session_fact else []
+    is_quote_new = session_item and normalize_words(session_item.quote) not in normalize_words(action.text)
+    details = [_format_session_origin(session_fact, session_item)] if session_fact else []
     if isinstance(fact, OpenItemFact) and (fact.joined_facts or isinstance(fact, GitHubItem)):
         details, location = format_pull_request_details(fact), None
     return Item(
-        _format_action(action, None if origin else location),
+        _format_action(action, None if session_item else location),
         DisplayPriority.REQUIRED,
         action.facts,
         details=details,
-        quote=shorten_text(origin.quote, _MAX_QUOTE_LENGTH) if origin and is_quote_new else "",
+        quote=shorten_text(session_item.quote, _MAX_QUOTE_LENGTH) if session_item and is_quote_new else "",
         item_id=fact.id,
         has_checkbox=True,
     )
 
 
-def _format_session_origin(fact: Fact, origin: SessionOrigin | None) -> Spans:
-    """Return the project, file and pull request of `fact`, and the command that resumes its session."""
+def _format_session_origin(fact: Fact, item: SessionItem | None) -> Spans:
+    """Return the project of `fact`, the file and pull request of `item`, and the command that resumes the session."""
     assert fact.location
     references: list[Spans] = [(shorten_text(fact.project.name),)]
-    if origin and origin.file:
-        references.append((Code(origin.file),))
-    if origin and (link := origin.pull_request):
+    if item and item.file:
+        references.append((Code(item.file),))
+    if item and (link := item.pull_request):
         references.append((Link(f"#{link.number}", link.url),))
-    title = shorten_name(fact.heading if isinstance(fact, BaseOpenItem) else fact.text, _MAX_TITLE_LENGTH)
+    title = shorten_name(get_session_title(fact) if isinstance(fact, OpenItemFact) else fact.text, _MAX_TITLE_LENGTH)
     label = f"Resume “{title}”" if title else "Resume"
     return build_spans(t"{join_spans(', ', references)}. {label}: {LocationSpan(fact.location)}")
 

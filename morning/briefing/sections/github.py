@@ -16,10 +16,10 @@ from morning.briefing.render.document import (
     join_spans,
     shorten_name,
 )
-from morning.core.facts import GitHubRemainder, OpenItemFact, PullRequest
+from morning.core.facts import GitHubRemainder, OpenItemFact, PullRequest, SessionItem
 from morning.core.text import join_with_remainder, terminate_sentence
 from morning.items.merging import OpenItem
-from morning.items.pull_requests import find_github_fact, get_item_url, is_pull_request_link
+from morning.items.pull_requests import find_github_fact, get_item_url, get_session_title, is_pull_request_link
 
 _MAX_LISTED = 5
 _MAX_OTHER_STEPS = 2
@@ -50,12 +50,13 @@ def format_pull_request_details(fact: OpenItemFact) -> list[Spans]:
     steps = [
         shorten_name(f"{part.text} ({part.detail})" if isinstance(part, PullRequest) else part.text, 100)
         for part in fact.joined_facts
-        if not is_pull_request_link(part) and not (part.origin and part.origin.category in ("waiting", "deferred"))
+        if not is_pull_request_link(part)
+        and not (isinstance(part, SessionItem) and part.category in ("waiting", "deferred"))
     ]
-    file = (Code(fact.origin.file),) if fact.origin and fact.origin.file else ()
+    file = (Code(fact.file),) if isinstance(fact, SessionItem) and fact.file else ()
     locations = join_spans(", ", [build_spans(t"{shorten_name(fact.project.name, 60)}"), file, _format_link(fact)])
     if fact.session_id and fact.location:
-        title = shorten_name(fact.heading, _MAX_SESSION_TITLE_LENGTH)
+        title = shorten_name(get_session_title(fact), _MAX_SESSION_TITLE_LENGTH)
         locations = build_spans(t"{locations}. Resume “{title}”: {LocationSpan(fact.location)}")
     also = (terminate_sentence(f"Also: {join_with_remainder(steps, _MAX_OTHER_STEPS)}"),)
     return [also, locations] if steps else [locations]

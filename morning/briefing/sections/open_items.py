@@ -18,7 +18,7 @@ from morning.briefing.render.document import (
     shorten_name,
 )
 from morning.briefing.sections.github import format_pull_request_details
-from morning.core.facts import Deadline, Decision, Task, WaitingItem
+from morning.core.facts import Task
 from morning.core.text import compute_key, format_count
 from morning.core.time import format_date
 from morning.items.merging import LONG_OVERDUE_DAYS, OpenItem
@@ -53,15 +53,11 @@ def _build_list_item(item: OpenItem, today: date) -> Item:
 
 
 def build_decisions_section(context: BriefingContext, items: list[OpenItem]) -> Section:
-    return _build_dated_section(
-        context, "Pending Decisions", [item for item in items if isinstance(item.fact, Decision)]
-    )
+    return _build_dated_section(context, "Pending Decisions", [item for item in items if item.fact.kind == "decision"])
 
 
 def build_deadlines_section(context: BriefingContext, items: list[OpenItem]) -> Section:
-    dated = [
-        item for item in items if isinstance(item.fact, Deadline) or (isinstance(item.fact, Task) and item.fact.due_on)
-    ]
+    dated = [item for item in items if item.fact.kind == "deadline" or (item.fact.kind == "task" and item.fact.due_on)]
     return _build_dated_section(context, "Deadlines", dated)
 
 
@@ -69,7 +65,7 @@ def build_reminders_section(context: BriefingContext, items: list[OpenItem]) -> 
     """List the undated reminders until they stall. Those that no briefing has listed come first, and are cut last."""
     new_items, old_items = [], []
     for item in sorted(items, key=lambda item: item.last_changed_on, reverse=True):
-        if item.fact.is_reminder and isinstance(item.fact, Task) and not (item.fact.due_on or item.is_stalled):
+        if isinstance(item.fact, Task) and item.fact.is_reminder and not (item.fact.due_on or item.is_stalled):
             key = compute_key("reminder", item.fact.key, item.last_changed_on)
             list_item = _build_list_item(item, context.today)
             if key in context.shown_dates:
@@ -82,9 +78,7 @@ def build_reminders_section(context: BriefingContext, items: list[OpenItem]) -> 
 
 def build_waiting_section(context: BriefingContext, items: list[OpenItem]) -> Section:
     today = context.today
-    waiting = [
-        item for item in items if isinstance(item.fact, WaitingItem) and (item.is_urgent(today) or not item.is_stalled)
-    ]
+    waiting = [item for item in items if item.fact.kind == "waiting" and (item.is_urgent(today) or not item.is_stalled)]
     waiting.sort(key=lambda item: (not item.is_urgent(today), item.opened_on))
     list_items = [_build_list_item(item, today) for item in waiting]
     return Section("Waiting On", list_items, max_items=_MIN_LISTED, format_overflow=format_open_item_overflow)

@@ -12,6 +12,7 @@ from morning.core.source_records import ModelCallRecord
 from morning.core.text import compute_key, truncate_text
 from morning.core.time import SECONDS_PER_DAY, format_date, get_local_date
 from morning.history.retention import EXPIRY_WARNING_DAYS, get_cleanup_days
+from morning.items.pull_requests import list_session_parts
 
 _MAX_LISTED = 8
 _URGENT_COUNT = 3
@@ -74,8 +75,8 @@ def list_expiry_notices(context: BriefingContext) -> list[Problem]:
     facts = {
         part.session_id: part
         for item in reversed(items)
-        for part in item.fact.list_parts()
-        if part.origin and isinstance(part.location, SessionLocation) and part.location.tool == "claude"
+        for part in list_session_parts(item.fact)
+        if isinstance(part.location, SessionLocation) and part.location.tool == "claude"
     }
     retention_seconds, today, notices = get_cleanup_days() * SECONDS_PER_DAY, context.today, []
     for session_id, fact in facts.items():

@@ -6,18 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from morning.briefing.context import BriefingContext
 from morning.briefing.projects import ProjectFact, group_work_by_project
-from morning.briefing.standup.entries import Entry, format_shareable_text, get_feature_branch
+from morning.briefing.standup.entries import Entry, format_shareable_text
 from morning.briefing.standup.open_items import get_branch, get_pull_request_reference
 from morning.core.facts import (
     Commit,
-    Decision,
     Fact,
     MergedPullRequest,
     OpenItemFact,
     ReportEntry,
     SessionActivity,
     SessionReport,
-    WaitingItem,
 )
 from morning.core.text import capitalize_first, normalize_words
 from morning.privacy.readable_fields import SESSION_FALLBACK_TITLE
@@ -73,9 +71,9 @@ def _build_project_entries(
 def _list_statements(work: list[ProjectFact], completed: list[OpenItemFact]) -> Iterator[tuple[Fact, str, str]]:
     """Yield each fact of one project that is worth stating, with its text and branch, the most informative first."""
     merges = [fact for fact in work if isinstance(fact, MergedPullRequest)]
-    yield from ((merge, merge.text, get_feature_branch(merge.branch)) for merge in merges)
+    yield from ((merge, merge.text, merge.work.feature_branch) for merge in merges)
     sessions = _select_sessions(work)
-    yield from ((fact, fact.summary, get_feature_branch(fact.branch)) for fact in sessions if fact.summary)
+    yield from ((fact, fact.summary, fact.work.feature_branch) for fact in sessions if fact.summary)
     report_entries = [fact for fact in work if isinstance(fact, ReportEntry)]
     yield from ((fact, fact.text, "") for fact in report_entries if not fact.is_decision)
     yield from ((fact, fact.text, get_branch(fact)) for fact in completed)
@@ -88,7 +86,7 @@ def _list_statements(work: list[ProjectFact], completed: list[OpenItemFact]) -> 
     # A title says only what a session was about, so any other account of its work replaces it.
     stated_branches = {fact.branch for fact in notable_commits} | {merge.branch for merge in merges}
     for session in sessions:
-        branch = get_feature_branch(session.branch)
+        branch = session.work.feature_branch
         if not (session.summary or session.text == SESSION_FALLBACK_TITLE or (branch and branch in stated_branches)):
             yield session, session.text, branch
     if not report_entries:
@@ -110,6 +108,6 @@ def _is_part_of(commit: Commit, merge: MergedPullRequest) -> bool:
 def _add_verb(fact: Fact, text: str) -> str:
     if isinstance(fact, SessionActivity) and not fact.summary:
         return f"Worked on “{text}”"
-    if isinstance(fact, Decision) or (isinstance(fact, ReportEntry) and fact.is_decision):
+    if fact.kind == "decision" or (isinstance(fact, ReportEntry) and fact.is_decision):
         return f"Decided: {text}"
-    return f"No longer waiting: {text}" if isinstance(fact, WaitingItem) else capitalize_first(text)
+    return f"No longer waiting: {text}" if fact.kind == "waiting" else capitalize_first(text)

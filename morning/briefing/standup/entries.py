@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from morning.briefing.render.document import shorten_name
-from morning.core.facts import SHARED_BRANCHES, Fact
+from morning.core.facts import Fact
 from morning.privacy.local_paths import remove_local_paths
 
 MAX_TEXT_LENGTH = 100
@@ -20,10 +20,6 @@ class Entry:
     text: str
     branch: str = ""
     pull_request: str = ""  # Such as "acme/api#57".
-
-
-def get_feature_branch(branch: str) -> str:
-    return "" if branch in SHARED_BRANCHES else branch
 
 
 def format_shareable_text(text: str, fact: Fact, max_length: int = MAX_TEXT_LENGTH) -> str:

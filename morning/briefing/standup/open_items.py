@@ -6,12 +6,12 @@ from datetime import date
 from morning.briefing.context import BriefingContext
 from morning.briefing.focus import format_timing, select_focus
 from morning.briefing.ranking import rank_active_items
-from morning.briefing.standup.entries import Entry, format_shareable_text, get_feature_branch
-from morning.core.facts import Decision, GitHubItem, OpenItemFact, PullRequest, UnpushedBranch, WaitingItem
+from morning.briefing.standup.entries import Entry, format_shareable_text
+from morning.core.facts import GitHubItem, OpenItemFact, PullRequest, UnpushedBranch
 from morning.core.text import capitalize_first
 from morning.core.time import format_date
 from morning.items.merging import DUE_SOON_DAYS, OpenItem
-from morning.items.pull_requests import find_github_fact, get_branch_id
+from morning.items.pull_requests import find_github_fact, list_session_parts
 
 _MAX_NEXT_ITEMS = 5
 _MAX_TITLE_LENGTH = 60
@@ -30,26 +30,26 @@ def list_blocked_entries(context: BriefingContext) -> list[Entry]:
         _build_entry(item, today)
         for item in rank_active_items(context.open_items, today)
         if _is_blocked(item.fact)
-        if not (isinstance(item.fact, Decision) and (item.get_days_left(today) or 0) > DUE_SOON_DAYS)
+        if not (item.fact.kind == "decision" and (item.get_days_left(today) or 0) > DUE_SOON_DAYS)
     ]
 
 
 def get_branch(fact: OpenItemFact) -> str:
     """Return the feature branch that `fact` or a part of it is about, or ""."""
     if isinstance(github_fact := find_github_fact(fact), PullRequest):
-        return get_feature_branch(github_fact.branch)
-    return branch_id[1] if (branch_id := get_branch_id(fact)) else ""
+        return github_fact.work.feature_branch
+    return fact.work.feature_branch
 
 
 def get_pull_request_reference(fact: OpenItemFact) -> str:
     if isinstance(github_fact := find_github_fact(fact), PullRequest):
         return github_fact.reference
-    links = (part.origin.pull_request for part in fact.list_parts() if part.origin)
+    links = (part.pull_request for part in list_session_parts(fact))
     return next((f"{link.repository}#{link.number}" for link in links if link), "")
 
 
 def _is_blocked(fact: OpenItemFact) -> bool:
-    return isinstance(fact, WaitingItem | Decision) or (isinstance(fact, PullRequest) and fact.status == "waiting")
+    return fact.kind in ("waiting", "decision") or (isinstance(fact, PullRequest) and fact.status == "waiting")
 
 
 def _build_entry(item: OpenItem, today: date) -> Entry:
@@ -60,11 +60,11 @@ def _build_entry(item: OpenItem, today: date) -> Entry:
         text = (fact.reference if _is_blocked(fact) else text) + (f" “{title}”" if title else "")
     elif isinstance(fact, UnpushedBranch):
         text = f"Push {fact.branch}"
-    elif isinstance(fact, Decision):
+    elif fact.kind == "decision":
         text = f"Needs a decision: {text}"
     if item.qualifier and not fact.project.name:
         text += f" {format_shareable_text(item.qualifier, fact)}"
-    if isinstance(fact, WaitingItem) or (isinstance(fact, PullRequest) and _is_blocked(fact)):
+    if fact.kind == "waiting" or (isinstance(fact, PullRequest) and _is_blocked(fact)):
         text += f": {format_timing(item, today)}"
     elif fact.due_on:
         day = "today" if fact.due_on == today else format_date(fact.due_on, today)

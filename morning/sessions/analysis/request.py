@@ -10,7 +10,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from morning.core.config import Config
-from morning.core.facts import Category, Commit, OpenItemFact
+from morning.core.facts import Category, Commit, OpenItemFact, SessionItem
 from morning.core.project import ProjectId, label_projects
 from morning.core.session_digest import SessionDigest
 from morning.core.text import truncate_text
@@ -143,7 +143,7 @@ def add_project_context(selection: AnalysisSelection, items: Sequence[OpenItem],
         own_items = sorted(
             (item for item in items if _is_in_project(item.fact, project_id)), key=lambda item: -item.fact.recorded_at
         )[:_MAX_ITEMS_PER_PROJECT]
-        oldest = min([start, *(item.fact.recorded_at for item in own_items if item.fact.origin)])
+        oldest = min([start, *(item.fact.recorded_at for item in own_items if isinstance(item.fact, SessionItem))])
         own_commits = [commit for commit in commits if commit.project.id == project_id and commit.occurred_at > oldest]
         for item in own_items:
             if (remaining_bytes := remaining_bytes - measure_prompt_bytes(_describe_item(item, selection))) >= 0:
@@ -165,7 +165,7 @@ def _describe_item(item: OpenItem, selection: AnalysisSelection) -> dict[str, st
         "project": selection.project_names.get(fact.project.id, fact.project.name),
         "text": fact.text,
     }
-    if item.state == "dismissed" or not fact.origin:
+    if item.state == "dismissed" or not isinstance(fact, SessionItem):
         return fields | {"state": "dismissed" if item.state == "dismissed" else "in the user's notes"}
     fields |= {"state": "open", "session": _shorten_session_id(fact.session_id), "since": str(item.opened_on)}
     is_evidence_sent = any(
@@ -173,8 +173,8 @@ def _describe_item(item: OpenItem, selection: AnalysisSelection) -> dict[str, st
         for excerpt in selection.excerpts.values()
         for entry in excerpt.entries[:1]
     )
-    if fact.origin.rule in DRAFT_RULES and is_evidence_sent:
-        fields |= {"state": "draft", "quote": fact.origin.quote}
+    if fact.rule in DRAFT_RULES and is_evidence_sent:
+        fields |= {"state": "draft", "quote": fact.quote}
     return fields
 
 

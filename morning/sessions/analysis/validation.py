@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from morning.core.config import DateOrder
-from morning.core.facts import Category, OpenItemFact, SessionOrigin
+from morning.core.facts import Category, SessionItem
 from morning.core.relative_dates import find_due_date
 from morning.core.text import capitalize_first, normalize_words
 from morning.core.time import get_local_date
@@ -30,8 +30,8 @@ _MIN_QUOTE_LENGTH = 6  # A shorter quote, such as "ok", occurs anywhere.
 
 @dataclass
 class ValidatedAnalysis:
-    items: list[OpenItemFact] = field(default_factory=list)
-    closures: list[tuple[OpenItemFact, str]] = field(default_factory=list)  # Each item with the quote that settles it.
+    items: list[SessionItem] = field(default_factory=list)
+    closures: list[tuple[SessionItem, str]] = field(default_factory=list)  # Each item with the quote that settles it.
     summaries: dict[str, str] = field(default_factory=dict)  # By session id. "" for a throwaway question.
 
 
@@ -75,7 +75,7 @@ def _find_quoted_entries(excerpt: SessionExcerpt, quote: str) -> list[Entry]:
 
 def _validate_item(
     proposal: ProposedItem, excerpt: SessionExcerpt, evidence: str, date_order: DateOrder | None
-) -> OpenItemFact | None:
+) -> SessionItem | None:
     entries = _find_quoted_entries(excerpt, proposal.quote)
     typed_entries = [entry for entry in entries if entry.speaker == "user"]
     if proposal.category == "commitment":
@@ -90,8 +90,17 @@ def _validate_item(
     due = find_due_date(quote, get_local_date(entry.timestamp), date_order) if typed_entries else None
     due_on = due.date if due and (proposal.category == "commitment" or due.role == "due") else None
     has_tool_text = _may_hold_tool_text(text, proposal.category, entry, excerpt)
-    origin = SessionOrigin(proposal.category, "model", quote, has_tool_text=has_tool_text)
-    return build_session_item(excerpt.digest, entry.turn, text, origin, entry.timestamp, due_on)
+    return build_session_item(
+        excerpt.digest,
+        entry.turn,
+        text,
+        proposal.category,
+        "model",
+        recorded_at=entry.timestamp,
+        quote=quote,
+        due_on=due_on,
+        has_tool_text=has_tool_text,
+    )
 
 
 def _may_hold_tool_text(text: str, category: Category, entry: Entry, excerpt: SessionExcerpt) -> bool:
@@ -108,10 +117,14 @@ def _may_hold_tool_text(text: str, category: Category, entry: Entry, excerpt: Se
 
 def _validate_closure(
     closure: ProposedClosure, excerpt: SessionExcerpt, selection: AnalysisSelection
-) -> Iterator[tuple[OpenItemFact, str]]:
+) -> Iterator[tuple[SessionItem, str]]:
     for item in selection.items:
         fact = item.fact
-        if fact.id != closure.id or not fact.origin or fact.project.id != excerpt.digest.main_checkout:
+        if (
+            fact.id != closure.id
+            or not isinstance(fact, SessionItem)
+            or fact.project.id != excerpt.digest.main_checkout
+        ):
             continue
         timestamps = [entry.timestamp for entry in _find_quoted_entries(excerpt, closure.quote)]
         timestamps += [

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from morning.core.facts import SHARED_BRANCHES
+from morning.core.project import SHARED_BRANCHES
 from morning.core.source_records import get_path_version
 from morning.core.time import get_local_date
 from morning.sources.git.commits import (

@@ -6,7 +6,7 @@ from functools import lru_cache
 lazy from difflib import get_close_matches
 
 from morning.core.config import Config
-from morning.core.facts import Fact, SessionActivity, Story, Task, UserProfile
+from morning.core.facts import Fact, Story, UserProfile
 from morning.core.text import compute_key, extract_keywords, normalize_words
 from morning.core.time import SECONDS_PER_DAY, TimeWindow, get_day_start, get_oldest_story_time
 from morning.core.urls import get_site_name
@@ -154,7 +154,7 @@ def _is_muted(story: Story, config: Config) -> bool:
 def _compute_word_weights(user_facts: list[Fact]) -> dict[str, float]:
     texts_by_weight = {
         _PROFILE_WORD_WEIGHT: {fact.text for fact in user_facts if isinstance(fact, UserProfile)},
-        _TOPIC_WORD_WEIGHT: {fact.text for fact in user_facts if isinstance(fact, SessionActivity | Task)},
+        _TOPIC_WORD_WEIGHT: {fact.text for fact in user_facts if fact.kind in ("session", "task")},
         _PROJECT_WORD_WEIGHT: {fact.project.name for fact in user_facts},
     }
     return {

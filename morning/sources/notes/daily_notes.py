@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from msgspec import structs
 
 from morning.core.dates import WEEKDAY_PATTERN, remove_dates
-from morning.core.facts import OpenItemFact
+from morning.core.facts import NoteItem
 from morning.core.text import normalize_words, tokenize_text
 from morning.core.time import get_day_start
 from morning.sources.notes.parse_context import Note
@@ -37,7 +37,7 @@ def find_daily_note_date(note: Note) -> date | None:
     return matches[0].date if all(map(_WEEKDAY.fullmatch, tokenize_text(remove_dates(name, matches)))) else None
 
 
-def select_daily_tasks(note: Note, day: date, dated_items: list[OpenItemFact]) -> Iterator[OpenItemFact]:
+def select_daily_tasks(note: Note, day: date, dated_items: list[NoteItem]) -> Iterator[NoteItem]:
     """Yield `dated_items`, the checked items of `note` and, if `day` is recent, its undated open ones."""
     is_recent = day <= note.today <= day + UNDATED_TASK_LIFETIME
     for item in (*dated_items, *(item for item in note.undated_items if is_recent or item.is_checked)):

@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from morning.core.errors import Problem, ProblemCode
-from morning.core.facts import Fact, OpenItemFact
+from morning.core.facts import Fact, NoteItem
 from morning.core.paths import abbreviate_home
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key, format_count
@@ -52,9 +52,9 @@ class IncludedNotes:
         self._records[str(path)] = _NoteRecord(version, entry, is_cached=entry is not None)
         return entry is not None
 
-    def read_note(self, note: Note) -> list[OpenItemFact]:
+    def read_note(self, note: Note) -> list[NoteItem]:
         note.written_on = find_daily_note_date(note)
-        items = [fact for fact in read_dated_tasks(note) if isinstance(fact, OpenItemFact)]
+        items = [fact for fact in read_dated_tasks(note) if isinstance(fact, NoteItem)]
         has_tasks = bool(items or note.undated_items or _BOX.search(note.text) or "TODO" in note.text)
         if note.written_on:
             items = list(select_daily_tasks(note, note.written_on, items))
@@ -73,7 +73,7 @@ class IncludedNotes:
         failed_scopes = {problem.scope for problem in result.problems}
         records = {scope: record for scope, record in self._records.copy().items() if scope not in failed_scopes}
         entries = {scope: record.entry for scope, record in records.items() if record.entry}
-        open_keys = {fact.key for fact in result.facts if isinstance(fact, OpenItemFact) and not fact.is_checked}
+        open_keys = {fact.key for fact in result.facts if isinstance(fact, NoteItem) and not fact.is_checked}
         open_keys |= {*entry.open_keys for entry in entries.values()}
         result.facts = [
             fact for fact in result.facts if fact.scope not in records or fact.key in open_keys or self._is_recent(fact)
@@ -93,13 +93,13 @@ class IncludedNotes:
     def _is_recent(self, fact: Fact) -> bool:
         day = (
             (fact.daily_note_date or fact.due_on or fact.scheduled_on or fact.starts_on)
-            if isinstance(fact, OpenItemFact)
+            if isinstance(fact, NoteItem)
             else None
         )
         return day is None or self.request.now.date() - CHECKED_TASK_LIFETIME <= day
 
 
-def _is_task_list(note: Note, items: list[OpenItemFact]) -> bool:
+def _is_task_list(note: Note, items: list[NoteItem]) -> bool:
     open_count = sum(not item.is_checked for item in note.undated_items)
     if not _TASK_LIST_NAME.search(note.path.stem):
         return open_count >= _MIN_TASK_LIST_LENGTH

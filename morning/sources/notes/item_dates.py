@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from morning.core.dates import DateMatch, DateRole
-from morning.core.facts import Deadline, Decision, Task, WaitingItem
+from morning.core.facts import Deadline, Decision, NoteItem, Task, WaitingItem
 from morning.core.text import tokenize_text
 from morning.sources.notes.markers import Markers
 from morning.sources.notes.outline import is_placeholder
 from morning.sources.notes.parse_context import Note
-
-type NoteItem = Task | Deadline | Decision | WaitingItem
 
 DEFAULT_DATE_ROLES: frozendict[type[NoteItem], DateRole] = frozendict({Deadline: "due", WaitingItem: "created"})
 # After these words, a date says what the item is about.

@@ -6,12 +6,11 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 from morning.core.dates import DateMatch, is_date_stamp, remove_dates, remove_due_phrase, remove_phrase
-from morning.core.facts import Deadline, Priority, Task, WaitingItem
+from morning.core.facts import Deadline, NoteItem, Priority, Task, WaitingItem
 from morning.core.text import compute_key, tokenize_text
 from morning.sources.notes.former_keys import compute_former_key
 from morning.sources.notes.headings import is_under_done_heading
 from morning.sources.notes.item_dates import DEFAULT_DATE_ROLES, ItemDates, read_item_dates
-from morning.sources.notes.item_dates import NoteItem as NoteItem
 from morning.sources.notes.markers import Markers, remove_markers
 from morning.sources.notes.outline import Row, is_placeholder, strip_markup
 from morning.sources.notes.parent_titles import list_parent_titles

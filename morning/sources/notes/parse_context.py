@@ -6,7 +6,7 @@ from pathlib import Path
 
 from morning.core.dates import DateMatch, DateRole, find_dates
 from morning.core.errors import Problem, ProblemCode
-from morning.core.facts import OpenItemFact
+from morning.core.facts import NoteItem
 from morning.core.locations import FileLocation, format_location
 from morning.core.source_records import ReminderDates, SourceRequest
 
@@ -18,7 +18,7 @@ class Note:
     text: str
     written_on: date | None = None  # Of a report or daily note. Relative dates resolve against it.
     problems: list[Problem] = field(default_factory=list)
-    undated_items: list[OpenItemFact] = field(default_factory=list)  # Those that `read_dated_tasks` left out.
+    undated_items: list[NoteItem] = field(default_factory=list)  # Those that `read_dated_tasks` left out.
     parent_titles_by_text: dict[str, str] = field(default_factory=dict)  # A cache: many items share a parent.
     reminder_dates: ReminderDates | None = None  # Set by `read_reminders`.
 

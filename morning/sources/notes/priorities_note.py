@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from morning.core.facts import Deadline, Decision, Fact, Priority, ProjectStatus, Task, WaitingItem
+from morning.core.facts import Deadline, Decision, Fact, NoteItem, Priority, ProjectStatus, Task, WaitingItem
 from morning.core.project import Project
 from morning.core.text import compute_key
 from morning.sources.notes.headings import classify_section, is_archived_in_task_list
-from morning.sources.notes.item_dates import NoteItem
 from morning.sources.notes.items import ItemTemplate, extract_items
 from morning.sources.notes.outline import (
     Row,

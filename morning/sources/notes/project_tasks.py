@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from morning.core.facts import OpenItemFact, Priority, Task
+from morning.core.facts import NoteItem, Priority, Task
 from morning.core.project import Project
 from morning.core.text import compute_key
 from morning.sources.notes.parse_context import Note
@@ -11,12 +11,12 @@ from morning.sources.notes.priorities_note import read_priorities_note
 _MAX_BACKLOG_LENGTH = 10
 
 
-def read_project_tasks(note: Note, project: Project) -> list[OpenItemFact]:
+def read_project_tasks(note: Note, project: Project) -> list[NoteItem]:
     """Return the open tasks in `note`. A backlog longer than `_MAX_BACKLOG_LENGTH` is one item that counts it."""
-    planned: list[OpenItemFact] = []
-    backlog: dict[tuple[object, ...], OpenItemFact] = {}
+    planned: list[NoteItem] = []
+    backlog: dict[tuple[object, ...], NoteItem] = {}
     for fact in read_priorities_note(note, checkboxes_only=True):
-        if not isinstance(fact, OpenItemFact) or fact.is_checked:
+        if not isinstance(fact, NoteItem) or fact.is_checked:
             continue
         if fact.due_on or fact.scheduled_on or fact.priority >= Priority.NOW:
             planned.append(structs.replace(fact, project=project))

@@ -10,13 +10,12 @@ from msgspec.structs import replace
 
 from morning.core.config import DateOrder
 from morning.core.dates import DateMatch, DateRole, find_dates, remove_dates, remove_due_phrase
-from morning.core.facts import Priority
+from morning.core.facts import NoteItem, Priority
 from morning.core.locations import FileLocation
 from morning.core.relative_dates import find_due_date, find_implied_due_date, list_due_date_candidates
 from morning.core.text import collapse_whitespace, compute_key, tokenize_text
 from morning.core.time import get_local_date
 from morning.sources.notes.headings import is_archived_in_task_list
-from morning.sources.notes.item_dates import NoteItem
 from morning.sources.notes.items import ItemTemplate, extract_items
 from morning.sources.notes.markers import Markers
 from morning.sources.notes.outline import Row, count_title_headings, is_placeholder, parse_outline

@@ -12,14 +12,13 @@ from msgspec import structs
 from morning.core.config import Config
 from morning.core.dates import remove_dates
 from morning.core.errors import UsageError
-from morning.core.facts import BaseEvent, Fact, Priority, ReportEntry, SessionReport, Task, WaitingItem
+from morning.core.facts import BaseEvent, Fact, NoteItem, Priority, ReportEntry, SessionReport, Task, WaitingItem
 from morning.core.project import Project
 from morning.core.text import compute_key
 from morning.core.time import LOOKBACK_SECONDS, get_day_start, get_local_date
 from morning.privacy.redaction import redact_secrets
 from morning.sources.git.current_project import require_included_directory
 from morning.sources.notes.headings import classify_section, is_under_done_heading
-from morning.sources.notes.item_dates import NoteItem
 from morning.sources.notes.items import ItemTemplate, extract_items
 from morning.sources.notes.outline import (
     Row,

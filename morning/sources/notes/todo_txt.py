@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from morning.core.facts import Priority
+from morning.core.facts import NoteItem, Priority
 from morning.core.text import collapse_whitespace
-from morning.sources.notes.item_dates import NoteItem
 from morning.sources.notes.items import ItemTemplate, extract_items
 from morning.sources.notes.markers import Markers
 from morning.sources.notes.outline import Row, normalize_text, sanitize_row_text

@@ -7,7 +7,7 @@ from support.builders import build_open_item_fact
 
 from morning.briefing.focus import build_action, format_timing
 from morning.briefing.ranking import compute_urgency
-from morning.core.facts import Priority, SessionOrigin
+from morning.core.facts import Priority
 from morning.core.session_digest import PullRequestLink
 from morning.items.merging import OpenItem
 
@@ -34,10 +34,14 @@ def build_open_item(
     first_seen_on=TODAY,
     last_changed_on=TODAY,
 ):
-    """Build an open item from ISO 8601 strings. `category` makes it a session item, which has an `origin`."""
+    """Build an open item from ISO 8601 strings. `category` makes it a session item."""
     pull_request = (
         PullRequestLink("sam/api", 7, "https://git.test/sam/api/pull/7", 0, "fix") if has_pull_request else None
     )
+    if category:
+        kind, kind_fields = "session_item", {"category": category, "rule": rule, "pull_request": pull_request}
+    else:
+        kind_fields = {} if kind == "branch" else {"is_commitment": is_commitment, "heading": label}
     fact = build_open_item_fact(
         kind,
         key="key",
@@ -46,10 +50,8 @@ def build_open_item(
         created_on=created_on and date.fromisoformat(created_on),
         recorded_at=datetime.fromisoformat(updated_at).timestamp() if updated_at else 0,
         priority=Priority[priority.upper()],
-        is_commitment=is_commitment,
-        heading=label,
-        origin=category and SessionOrigin(category, rule, pull_request=pull_request),
         commit_count=commit_count,
+        **kind_fields,
     )
     return OpenItem(
         fact,

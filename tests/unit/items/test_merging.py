@@ -43,7 +43,7 @@ def build_occurrence(
             created_on=parse_date(created_on),
             recorded_at=parse_timestamp(updated_at),
             priority=Priority[priority.upper()],
-            is_checked=is_checked,
+            **({} if kind == "branch" else {"is_checked": is_checked}),
         )
     return ItemOccurrence(fact, parse_date(first_seen_on), parse_date(last_changed_on), parse_date(removed_on))
 

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 from support.transcripts import build_answer, build_shell_command, parse_records
 
-from morning.core.facts import Commit, SessionOrigin
+from morning.core.facts import Commit
 from morning.core.locations import SessionLocation
 from morning.core.project import Project
 from morning.core.time import get_day_start
@@ -35,7 +35,7 @@ def find_items(*records, **fields):
 def build_model_item(text, category, quote="some words", branch="refunds"):
     digest = parse_records([quote], gitBranch=branch)
     turn = digest.turns[0]
-    return build_session_item(digest, turn, text, SessionOrigin(category, "model", quote), turn.started_at)
+    return build_session_item(digest, turn, text, category, "model", recorded_at=turn.started_at, quote=quote)
 
 
 def store_items(database, *batches):

@@ -234,7 +234,7 @@ def test_promise_quotes_words_of_the_prompt(words):
 
 def test_retry_prompt_is_not_quoted_as_the_request():
     [item] = list_items(["migrate the ledger", build_answer("Started."), "try again", API_ERROR])
-    assert (item.text, item.origin.quote) == ("Finish “migrate the ledger”", "")
+    assert (item.text, item.quote) == ("Finish “migrate the ledger”", "")
 
 
 @pytest.mark.parametrize(("name", "expected_file"), [("fx.py", "fx.py"), ("test_fx.py", ""), ("fx.pyi", "")])
@@ -244,7 +244,7 @@ def test_item_refers_only_to_edited_file_with_whole_name(name, expected_file):
     )
     digest.turns[0].edited_files = [f"{digest.start_directory}/fx.py"]
     [item] = apply_rules(digest, RuleContext(now=2e9, since=0, date_order=None))
-    assert item.origin.file == expected_file
+    assert item.file == expected_file
 
 
 @pytest.mark.parametrize("answer", ["I merged develop into the branch of #7.", "PR #7 was merged."])
