@@ -49,22 +49,23 @@ def _compute_checksum(value: object) -> str:
     return str(int.from_bytes(repr(value).encode()) % 1_000_000_007)
 
 
-def _compute_visibility_checksum(exclude: object, has_codex: object) -> str:
-    return _compute_checksum((exclude, "codex") if has_codex else exclude)
+def _compute_visibility_checksum(exclude: object, agent_switches: list[str]) -> str:
+    return _compute_checksum((exclude, *sorted(agent_switches)) if agent_switches else exclude)
 
 
 def _compute_exclude_checksum(config_text: str) -> str:
     try:
         settings = tomllib.loads(config_text.removeprefix("\ufeff"))
-        return _compute_visibility_checksum(settings.get("exclude", []), settings.get("sessions", {}).get("codex"))
+        agent_switches = [name for name, value in settings.get("sessions", {}).items() if value is True]
+        return _compute_visibility_checksum(settings.get("exclude", []), agent_switches)
     except ValueError, AttributeError:
         return "unknown"
 
 
-def compute_config_checksums(exclude: list[str], *, has_codex: bool) -> tuple[str, str]:
+def compute_config_checksums(exclude: list[str], agent_switches: list[str]) -> tuple[str, str]:
     """Return checksums of the config file and of the arguments. The first is "" if the file now has other values."""
     config_text = _read_optional_file(get_config_path())
-    exclude_checksum = _compute_visibility_checksum(exclude, has_codex)
+    exclude_checksum = _compute_visibility_checksum(exclude, agent_switches)
     is_unchanged = _compute_exclude_checksum(config_text) == exclude_checksum
     return _compute_checksum(config_text) if is_unchanged else "", exclude_checksum
 
@@ -121,7 +122,7 @@ class Payload:
         return parse_checked_ids(_read_optional_file(path))
 
     def matches_exclusions(self) -> bool:
-        """Return False if `exclude` or `sessions.codex` has changed, since the payload may then name what is hidden."""
+        """Return False if `exclude` or an agent's switch has changed: the payload may then name what is hidden."""
         config_text = _read_optional_file(get_config_path())
         if self.get_text("config_checksum") == _compute_checksum(config_text):  # This avoids parsing the config.
             return True

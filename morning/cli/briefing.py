@@ -19,13 +19,13 @@ from morning.core.errors import MorningError, UsageError, wrap_error
 from morning.core.paths import abbreviate_home, get_state_path
 lazy from morning.briefing.files import find_page, remove_signature
 lazy from morning.briefing.prompt_facts import select_prompt_facts
+lazy from morning.briefing.render.document import format_location
 lazy from morning.briefing.saved import find_briefing_to_show, load_saved_briefing
 lazy from morning.briefing.synthesis import build_model_request
 lazy from morning.cli.terminal_document import display_document
 lazy from morning.cli.terminal_markdown import display_markdown
 lazy from morning.core.dates import find_dates
 lazy from morning.core.facts import BaseEvent, BaseOpenItem, Fact, Meeting
-lazy from morning.core.locations import format_location
 lazy from morning.core.relative_dates import resolve_day
 lazy from morning.history.indexing import update_history
 lazy from morning.install.doctor import answer_probe

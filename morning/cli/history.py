@@ -12,7 +12,7 @@ from morning.cli.options import JsonOption, get_current_time, parse_day
 from morning.core.config_file import load_config
 from morning.core.errors import UsageError
 from morning.core.text import format_count, remove_control_characters, truncate_text
-lazy from morning.core.locations import format_location
+lazy from morning.briefing.render.document import format_location
 lazy from morning.core.time import get_day_start
 lazy from morning.history.forget import ForgetPlan, execute_plan, list_remaining_copies, plan_forgetting
 lazy from morning.history.indexing import update_history

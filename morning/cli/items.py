@@ -15,17 +15,17 @@ from morning.core.errors import UsageError
 from morning.core.paths import abbreviate_home
 from morning.items.overrides import get_completion_quote
 lazy from morning.briefing.context import BriefingContext
+lazy from morning.briefing.render.document import format_location
 lazy from morning.cli.terminal_loops import LoopEntry, display_loops
 lazy from morning.commands.add import add_reminder
 lazy from morning.commands.item_states import change_item_states
 lazy from morning.commands.loops import build_current_context
 lazy from morning.commands.resume import find_resume_target
 lazy from morning.core.facts import BaseOpenItem, NoteItem, SessionItem
-lazy from morning.core.locations import format_location
 lazy from morning.core.time import format_date, format_due_date
 lazy from morning.items.merging import OpenItem
 lazy from morning.items.pull_requests import find_github_fact, get_item_url, is_pull_request_link
-lazy from morning.model.executable import resume_session
+lazy from morning.sessions.agents.registry import resume_session
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -216,4 +216,4 @@ def resume_loop(item_id: Annotated[str | None, typer.Argument(metavar="[ID]", sh
     target = find_resume_target(config, get_current_time(), item_id)
     action = "The transcript has expired. Starting a new session on" if target.initial_prompt else "Resuming"
     output.print_status(f"{action} “{target.title}” in {abbreviate_home(target.session.directory)}")
-    resume_session(config.claude, target.session, target.initial_prompt)
+    resume_session(config, target.session, target.initial_prompt)

@@ -10,9 +10,9 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from morning.briefing.render.document import Code, Link, LocationSpan, Span, Spans, Strong
+from morning.briefing.render.document import Code, Link, LocationSpan, Span, Spans, Strong, format_location
 from morning.cli.output import create_console, print_paged
-from morning.core.locations import FileLocation, UrlLocation, format_location
+from morning.core.locations import FileLocation, UrlLocation
 from morning.privacy.sanitization import sanitize_line
 
 _MAX_LINE_WIDTH = 110  # Longer lines of prose are hard to read.

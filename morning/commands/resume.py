@@ -8,6 +8,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
+from morning.briefing.render.document import format_location
 from morning.briefing.tables import FocusRecord
 from morning.commands.item_states import (
     find_fact,
@@ -19,7 +20,7 @@ from morning.commands.item_states import (
 from morning.core.config import Config
 from morning.core.errors import MorningError, UsageError
 from morning.core.facts import SessionActivity
-from morning.core.locations import SessionLocation, format_location
+from morning.core.locations import SessionLocation
 from morning.core.source_records import SourceResult
 from morning.core.text import ID_LENGTH
 from morning.core.time import get_local_date

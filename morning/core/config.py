@@ -69,6 +69,13 @@ class SessionsConfig(Struct, frozen=True):
     model: str = "sonnet"  # "" turns the analysis off, and leaves the rules.
     codex: bool = False  # Opt-in, since it sends what was typed to one vendor's tool to another vendor.
 
+    def is_agent_enabled(self, name: str) -> bool:
+        """Return the value of the switch `name`. An agent that has no switch is always read."""
+        return getattr(self, name, True)
+
+    def list_enabled_switches(self) -> list[str]:
+        return [name for name in self.__struct_fields__ if getattr(self, name) is True]
+
 
 class HistoryConfig(Struct, frozen=True):
     days: Annotated[int, Meta(ge=0, le=36500)] = 400

@@ -1,4 +1,4 @@
-"""Paths of morning's and the coding agents' files. The hook imports this module, so it has no slow eager import."""
+"""Paths of morning's and Claude Code's files. The hook imports this module, so it has no slow eager import."""
 
 import os
 import sys
@@ -21,10 +21,6 @@ def get_config_path() -> str:
 
 def get_claude_path(*names: str) -> str:
     return os.path.abspath(os.path.join(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"), *names))
-
-
-def get_codex_path(*names: str) -> str:
-    return os.path.abspath(os.path.join(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex"), *names))
 
 
 def get_claude_global_config_path() -> str:

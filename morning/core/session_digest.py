@@ -10,10 +10,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from morning.core.locations import SessionTool
 from morning.core.text import compute_key
 
-DIGEST_VERSION = 8
+DIGEST_VERSION = 9
 _ABANDONED_LIST_TURN_COUNT = 10
 
 # "unfinished" is a turn that is still running, or whose process was killed.
@@ -87,23 +86,15 @@ class ParserState(Struct, omit_defaults=True):
     awaited_calls: dict[str, str] = {}  # Tool names by call id, for the calls whose result matters.
     awaited_tests: dict[str, TestRun] = {}
     awaited_git_commands: dict[str, tuple[str, bool]] = {}  # The commit's subject, and whether it pushes.
-    last_record_ids: list[str] = []
-    has_parent_links: bool = False
-    is_turn_closed: bool = False  # The next assistant message starts a turn of its own.
     is_skipping_turn: bool = False  # The current turn is not the user's work.
-    # The rest is for Codex, which states these once and not in each record.
     is_headless: bool = False  # A script or another agent started the session, so it is not read.
-    has_command_items: bool = False  # The newer format, which records a command with its result.
-    cwd: str = ""
-    branch: str = ""
-    pending_turn_id: str = ""  # Of a turn that has started, and has no prompt or output yet.
-    original_call_ids: dict[str, str] = {}  # Of running commands, by process id and by the id of a polling call.
+    agent_state: str = "{}"  # The JSON of the parser's own `agent_state_type`.
 
 
 class SessionDigest(Struct, kw_only=True, omit_defaults=True):
     path: str
     session_id: str
-    tool: SessionTool = "claude"
+    tool: str = "claude"  # The `Agent.name`.
     start_directory: str = ""
     main_checkout: str = ""  # Of the repository that contains `start_directory`, or that directory itself.
     visited_directories: list[str] = []

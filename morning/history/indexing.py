@@ -4,7 +4,6 @@ import os
 import time
 from contextlib import suppress
 from datetime import datetime
-from itertools import accumulate
 
 from msgspec.structs import replace
 lazy import anyio
@@ -27,13 +26,9 @@ from morning.history.database import (
     select_documents,
 )
 from morning.history.records import RetentionPolicy
-from morning.history.retention import (
-    EXPIRY_WARNING_DAYS,
-    build_retention_policy,
-    get_cleanup_days,
-    get_shortened_cleanup_days,
-)
+from morning.history.retention import EXPIRY_WARNING_DAYS, build_retention_policy, get_shortened_retention_days
 from morning.privacy.exclusion import compute_exclusion_key
+from morning.sessions.agents.registry import list_enabled_agents
 from morning.sessions.discovery import TranscriptFile, list_transcripts
 from morning.state.connection import Database, begin_transaction, encode_json, get_database_path
 from morning.state.database import open_database
@@ -84,7 +79,7 @@ def _update_if_outdated(
         compute_key(file.path, file.version, exclusion_key, DIGEST_VERSION): file
         for file in reversed(list_transcripts(config, SourceResult()))  # Oldest first, for forks.
     }
-    settings_key = compute_key(now.date(), config.history.days, get_shortened_cleanup_days())
+    settings_key = compute_key(now.date(), config.history.days, get_shortened_retention_days(config))
     state_version = _get_state_version()
     with open_history("read", config) as history:
         stored = get_index_state(history)
@@ -111,12 +106,12 @@ def _update_if_outdated(
         pending = [(key, file) for key, file in files.items() if key not in indexed_keys]
         # Only indexing a transcript again erases the turns that a changed `exclude` covers.
         may_defer = defers_backlog and stored.exclusion_key in ("", exclusion_key)
-        due_count = _count_due_transcripts([file for _, file in pending], now) if may_defer else len(pending)
-        _index_transcripts(history, policy, now, pending[:due_count], report_progress)
-        if deferred := pending[due_count:]:
+        deferred = _select_deferred_files(config, now, [file for _, file in pending]) if may_defer else set()
+        _index_transcripts(history, policy, now, [row for row in pending if row[1] not in deferred], report_progress)
+        if deferred:
             report_progress(_STEP_NAME, f"left {format_count(len(deferred), 'transcript')} for the next run or search")
         with begin_transaction(history):
-            index_facts(state, history, policy, {file.session_id for _, file in deferred})
+            index_facts(state, history, policy, {file.session_id for file in deferred})
         if requires_erasure(stored, current):
             erase_deleted_text(history)
         save_index_state(history, current)
@@ -129,14 +124,17 @@ def _get_state_version() -> str:
     return "missing"
 
 
-def _count_due_transcripts(files: list[TranscriptFile], now: datetime) -> int:
-    """Return how many of `files`, oldest first, start within `MAX_BACKLOG_BYTES` or are about to be deleted."""
-    expiring_before = now.timestamp() - (get_cleanup_days() - EXPIRY_WARNING_DAYS) * SECONDS_PER_DAY
-    offsets = accumulate((file.size for file in files), initial=0)
-    return sum(
-        offset < MAX_BACKLOG_BYTES or file.modified_at < expiring_before
-        for file, offset in zip(files, offsets, strict=False)
-    )
+def _select_deferred_files(config: Config, now: datetime, files: list[TranscriptFile]) -> set[TranscriptFile]:
+    """Return those of `files`, oldest first, that start after `MAX_BACKLOG_BYTES` and are not about to be deleted."""
+    retention_days = {agent.name: agent.get_retention_days() for agent in list_enabled_agents(config)}
+    deferred, byte_count = set(), 0
+    for file in files:
+        age_days, max_days = (now.timestamp() - file.modified_at) / SECONDS_PER_DAY, retention_days[file.tool]
+        expires_soon = max_days is not None and age_days > max_days - EXPIRY_WARNING_DAYS
+        if byte_count >= MAX_BACKLOG_BYTES and not expires_soon:
+            deferred.add(file)
+        byte_count += file.size
+    return deferred
 
 
 def _index_transcripts(

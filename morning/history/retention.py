@@ -1,13 +1,10 @@
 """Decides what the history may keep, and erases what has expired, was forgotten or became excluded."""
 
-import math
 from collections.abc import Iterable
 from datetime import date, timedelta
-from pathlib import Path
 
 from morning.core.config import Config
 from morning.core.errors import MorningError
-from morning.core.paths import get_claude_path
 from morning.core.session_digest import SessionDigest
 from morning.core.source_records import SourceResult
 from morning.core.text import format_count
@@ -27,6 +24,7 @@ from morning.history.recovery import read_intact_contents
 from morning.history.transcripts import build_session_content
 from morning.history.writes import optimize_index, purge_documents, save_documents
 from morning.privacy.exclusion import compute_exclusion_key
+from morning.sessions.agents.registry import DEFAULT_RETENTION_DAYS, list_enabled_agents
 from morning.sessions.digest_cache import (
     delete_digests,
     delete_outdated_digests,
@@ -39,29 +37,21 @@ from morning.state.connection import Database, begin_transaction, get_history_pa
 from morning.state.database import open_database
 from morning.state.notices import Notice, queue_notice
 from morning.state.tombstones import get_tombstones
-from morning.system.files import read_claude_settings
 from morning.system.log import write_log
 
 EXPIRY_WARNING_DAYS = 3  # Friday's run covers the weekend and Monday.
 
-_DEFAULT_CLEANUP_DAYS = 30
 
-
-def get_cleanup_days() -> int:
-    """Return Claude Code's `cleanupPeriodDays`: how long it keeps a transcript after its last change."""
-    days = read_claude_settings(Path(get_claude_path("settings.json"))).get("cleanupPeriodDays")
-    return int(days) if isinstance(days, int | float) and 0 <= days < math.inf else _DEFAULT_CLEANUP_DAYS
-
-
-def get_shortened_cleanup_days() -> int | None:
-    """Return `cleanupPeriodDays` if the user has set it below its default."""
-    return days if (days := get_cleanup_days()) < _DEFAULT_CLEANUP_DAYS else None
+def get_shortened_retention_days(config: Config) -> int | None:
+    """Return how long an agent keeps its transcripts, if the user has set that below `DEFAULT_RETENTION_DAYS`."""
+    day_counts = (agent.get_retention_days() for agent in list_enabled_agents(config))
+    return min((days for days in day_counts if days is not None and days < DEFAULT_RETENTION_DAYS), default=None)
 
 
 def build_retention_policy(config: Config, state: Database, today: date) -> RetentionPolicy:
     cutoff = dialogue_cutoff = _compute_cutoff(get_retention_date(state, today), config.history.days)
-    if (cleanup_days := get_shortened_cleanup_days()) is not None:  # Claude Code trusts the clock, so this does too.
-        dialogue_cutoff = max(cutoff, _compute_cutoff(today, cleanup_days))
+    if (day_count := get_shortened_retention_days(config)) is not None:  # The agent trusts the clock, so this does too.
+        dialogue_cutoff = max(cutoff, _compute_cutoff(today, day_count))
     return RetentionPolicy(cutoff, dialogue_cutoff, get_tombstones(state))
 
 

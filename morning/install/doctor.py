@@ -24,7 +24,8 @@ from morning.install.steps import run_system_command
 from morning.install.vaults import build_vault_notice
 from morning.model.executable import MIN_VERSION, find_claude, parse_version
 from morning.run.tables import get_runs_since
-from morning.sessions.discovery import has_codex_transcripts
+from morning.sessions.agents.registry import AGENTS, get_agent
+from morning.sessions.discovery import has_transcripts
 from morning.sources.forges.github.client import find_gh, list_logged_in_hosts
 from morning.sources.git.discovery import list_exclusion_problems
 from morning.sources.registry import LOCAL_SOURCE_NAMES
@@ -35,7 +36,6 @@ lazy from morning.run.dry_run import build_dry_run_context
 
 _INSTALL_HINT = "Run `morning install`."
 _RUN_IN_PROGRESS_HINT = "A run is in progress; run `morning doctor` again when it ends."
-_CODEX_HINT = "sessions found, but not read; `codex = true` under [sessions] reads them and sends excerpts to Claude"
 _PROBE_TIMEOUT_SECONDS = 20
 _PROBE_POLL_SECONDS = 0.05
 _RUN_HISTORY_PERIOD = timedelta(days=400)
@@ -62,8 +62,7 @@ def run_checks(now: datetime, scheduler: Scheduler | None) -> Iterator[CheckResu
     yield from (_report_failure("exclude", problem.text) for problem in list_exclusion_problems(config))
     if vault_notice := build_vault_notice(config):
         yield _report_success("notes", vault_notice)
-    if has_codex_transcripts():
-        yield _report_success("codex", "sessions are read (sessions.codex)" if config.sessions.codex else _CODEX_HINT)
+    yield from _check_optional_agents(config)
     yield _check_claude_version(config)
     for name, results in (
         ("schedule", _check_job(config, now, scheduler)),
@@ -97,6 +96,17 @@ def _report_success(name: str, detail: str) -> CheckResult:
 
 def _report_failure(name: str, detail: str) -> CheckResult:
     return CheckResult(name, ok=False, detail=detail)
+
+
+def _check_optional_agents(config: Config) -> Iterator[CheckResult]:
+    for name in AGENTS:
+        if not (hasattr(config.sessions, name) and has_transcripts(get_agent(name))):
+            continue
+        if config.sessions.is_agent_enabled(name):
+            yield _report_success(name, f"sessions are read (sessions.{name})")
+        else:
+            hint = f"`{name} = true` under [sessions] reads them and sends excerpts to Claude"
+            yield _report_success(name, f"sessions found, but not read; {hint}")
 
 
 def _check_claude_version(config: Config) -> CheckResult:

@@ -10,16 +10,18 @@ from morning.core.paths import get_claude_path
 from morning.model.executable import build_claude_environment
 from morning.privacy.redaction import redact_secrets
 from morning.privacy.url_tokens import find_url_tokens
+from morning.sessions.agents.registry import AGENTS, get_agent
 from morning.system.files import read_claude_settings
 
 SECRET_VARIABLE_HINT = 'Set each under "env" in Claude Code\'s settings.json, or use a value without the secret.'
 
 _DEFAULT_SEARCH_PATH = ("/usr/bin", "/bin")
 _PATH_VARIABLES = (
-    "MORNING_CONFIG", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "GIT_CONFIG_GLOBAL", "GH_CONFIG_DIR",
-    "CODEX_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "CLAUDE_CODE_CLIENT_CERT",
+    "MORNING_CONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "GIT_CONFIG_GLOBAL", "GH_CONFIG_DIR",
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "CLAUDE_CODE_CLIENT_CERT",
     "CLAUDE_CODE_CLIENT_KEY", "AWS_CA_BUNDLE", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE",
     "GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR",
+    *(get_agent(name).home_variable for name in AGENTS),
 )  # fmt: skip
 # Without these two groups, the job would send the user's data through another proxy, provider, account or region.
 _URL_VARIABLES = (

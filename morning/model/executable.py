@@ -1,14 +1,12 @@
-"""Finds the `claude` executable, reads its version, and resumes a session in the tool that recorded it."""
+"""Finds the `claude` executable, and reads its version."""
 
 import os
 import pwd
 import re
-from typing import NoReturn
 lazy import shutil
 
 from morning.core.config import ClaudeConfig
 from morning.core.errors import MorningError
-from morning.core.locations import SessionLocation
 from morning.system.process import CommandSpec, run_command
 
 type Version = tuple[int, ...]  # Empty if unknown.
@@ -44,27 +42,3 @@ def read_installed_version(claude: ClaudeConfig) -> Version:
     """Return the version that `claude.command` prints, or () on failure. Call it inside a worker."""
     spec = CommandSpec([claude.command, "--version"], _VERSION_TIMEOUT_SECONDS, env=build_claude_environment())
     return parse_version(run_command(spec).stdout.decode(errors="replace"))
-
-
-def resume_session(claude: ClaudeConfig, session: SessionLocation, initial_prompt: str) -> NoReturn:
-    """Replace this process with an interactive `claude` or `codex` that resumes `session` in its directory.
-
-    With an `initial_prompt`, it starts a new session there instead.
-    """
-    executable = _find_session_tool(claude, session)
-    if not os.path.isdir(directory := session.directory):
-        hint = f"Run `{session.tool} {session.resume_arguments[0]}` to list other sessions."
-        raise MorningError(f"The session's directory, {directory}, no longer exists.", hint)
-    os.chdir(directory)
-    arguments = [initial_prompt] if initial_prompt else session.resume_arguments
-    os.execve(executable, [executable, *arguments], build_claude_environment() | {"PWD": directory})
-
-
-def _find_session_tool(claude: ClaudeConfig, session: SessionLocation) -> str:
-    if session.tool == "codex":
-        if executable := shutil.which("codex"):
-            return os.path.abspath(executable)
-        raise MorningError("`codex` was not found.", "Install Codex CLI, or add its directory to PATH.")
-    if executable := find_claude(claude):
-        return executable
-    raise build_not_found_error(claude)

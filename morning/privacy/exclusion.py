@@ -29,8 +29,8 @@ def is_path_excluded(config: Config, path: str | Path) -> bool:
 
 
 def is_tool_excluded(config: Config, location: Location | None) -> bool:
-    """Return whether `location` is a Codex session while `sessions.codex` is off."""
-    return isinstance(location, SessionLocation) and location.tool == "codex" and not config.sessions.codex
+    """Return whether `location` is a session of an agent that is switched off."""
+    return isinstance(location, SessionLocation) and not config.sessions.is_agent_enabled(location.tool)
 
 
 def is_fact_excluded(config: Config, fact: Fact) -> bool:
@@ -56,8 +56,8 @@ def can_exclude_descendant(config: Config, directory: Path) -> bool:
 
 
 def compute_exclusion_key(config: Config) -> str:
-    """Return a hash that changes whenever `exclude`, the target of an excluded symlink or `sessions.codex` does."""
-    return compute_key(*sorted(_list_resolved_globs(config.exclude)), *(["codex"] if config.sessions.codex else []))
+    """Return a hash that changes whenever `exclude`, the target of an excluded symlink or an agent's switch does."""
+    return compute_key(*sorted(_list_resolved_globs(config.exclude)), *config.sessions.list_enabled_switches())
 
 
 @cache

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from morning.core.errors import Problem, ProblemCode
 from morning.core.paths import abbreviate_home
-from morning.core.session_digest import DIGEST_VERSION, ParserState, Prompt, SessionDigest, remove_inherited_turns
+from morning.core.session_digest import DIGEST_VERSION, ParserState, SessionDigest, remove_inherited_turns
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key, remove_control_characters
 from morning.privacy.exclusion import compute_exclusion_key
-from morning.sessions.agents.claude import read_prompts
+from morning.privacy.sanitization import sanitize_prose
+from morning.sessions.agents.parser import MAX_TITLE_LENGTH
 from morning.sessions.agents.records import MAX_LINE_BYTES, READ_BUFFER_BYTES
 from morning.sessions.digest_cache import get_cached_digests
 from morning.sessions.discovery import TranscriptFile, find_recent_project_directories, list_transcripts
@@ -28,8 +29,6 @@ from morning.sessions.projects import (
 )
 from morning.state.tombstones import compute_prompt_key, get_forgetting_time
 from morning.system.deadline import read_concurrently
-lazy from morning.sessions.agents.claude import TranscriptParser
-lazy from morning.sessions.agents.codex import RolloutParser, apply_title, read_prompts_codex
 
 _CHECKSUM_BYTES = 512
 _UNDECIDED_PROBLEM = Problem(
@@ -71,7 +70,8 @@ class _DigestLoader:
         if digest.is_cut_off and digest.start_directory:
             # Events stored before `exclude` covered the omitted turns have no excluded directory to be filtered by.
             kept_keys = {prompt.activity_key for prompt in digest.prompts}
-            result.withdrawn_keys = sorted({prompt.activity_key for prompt in list_raw_prompts(file)} - kept_keys)
+            all_keys = {prompt.activity_key for prompt in file.agent.read_prompts(file.path)}
+            result.withdrawn_keys = sorted(all_keys - kept_keys)
             result.cut_off_times[file.session_id] = digest.last_activity_at
         if digest.is_cut_off and not digest.turns:
             return SourceResult(withdrawn_keys=result.withdrawn_keys, cut_off_times=result.cut_off_times)
@@ -116,14 +116,14 @@ class _DigestLoader:
         with open(file.path, "rb", buffering=READ_BUFFER_BYTES) as stream:
             if _compute_checksum(stream, digest.parser_state.offset) != digest.parser_state.checksum:
                 digest = self._build_empty_digest(file, None)
-            parser_type = RolloutParser if file.tool == "codex" else TranscriptParser
-            parser, state = parser_type(digest, self.request.window.end, is_excluded), digest.parser_state
+            state = digest.parser_state
+            parser = file.agent.parser_type(digest, self.request.window.end, is_excluded)
             parser.parse_stream(stream)
             state.checksum = _compute_checksum(stream, state.offset)
         directories = list_referenced_directories(included_paths, digest.start_directory)
         digest.referenced_directories = sorted(directories.union(digest.referenced_directories))
-        if file.tool == "codex":
-            apply_title(digest, file.title)
+        if file.title is not None:  # It may describe the turns that were cut off.
+            digest.custom_title = "" if digest.is_cut_off else sanitize_prose(file.title, MAX_TITLE_LENGTH)
         state.file_version = "" if parser.has_skipped_later_records else file.version
         return digest
 
@@ -153,11 +153,6 @@ def _list_parse_problems(digest: SessionDigest) -> list[Problem]:
     else:
         return []
     return [Problem(ProblemCode.INPUT_SKIPPED, message, repeat_key=compute_key(digest.path))]
-
-
-def list_raw_prompts(file: TranscriptFile) -> list[Prompt]:
-    """Return every possible prompt in `file`, without redaction or `exclude`. It must not leave the worker."""
-    return list(read_prompts_codex(file.path) if file.tool == "codex" else read_prompts(file.path))
 
 
 def remove_forgotten_turns(digest: SessionDigest, tombstones: Mapping[str, float]) -> SessionDigest:
@@ -190,7 +185,7 @@ def list_typed_prompts(request: SourceRequest, start: float, end: float) -> list
     A prompt that a fork inherited is listed once. An unreadable transcript is skipped: the sessions source reports it.
     """
     transcripts = list_transcripts(request.config, SourceResult())
-    files = sorted(file for file in transcripts if file.tool == "claude" and file.modified_at >= start)
+    files = sorted(file for file in transcripts if file.agent.updates_memory and file.modified_at >= start)
     prompts = [
         TypedPrompt(digest.session_id, digest.start_directory, digest.main_checkout, prompt.timestamp, prompt.text)
         for digest in remove_inherited_turns(load_digests(files, request).digests)

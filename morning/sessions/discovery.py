@@ -1,4 +1,4 @@
-"""Lists the transcripts of Claude Code and Codex, and the directories in which their sessions started."""
+"""Lists the transcripts of each agent, and the directories in which their sessions started."""
 
 import os
 from collections.abc import Iterator
@@ -10,18 +10,13 @@ from msgspec.structs import replace
 
 from morning.core.config import Config
 from morning.core.errors import Problem
-from morning.core.locations import SessionTool
-from morning.core.paths import get_claude_path, get_codex_path
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key
 from morning.core.time import SECONDS_PER_DAY
-lazy from morning.sessions.agents.claude import read_start_directory
-lazy from morning.sessions.agents.codex import read_start_directory_codex, read_titles
+from morning.sessions.agents.registry import DEFAULT_RETENTION_DAYS, Agent, get_agent, list_enabled_agents
 lazy from morning.sessions.projects import is_directory_excluded, resolve_main_checkout
 
-RETENTION_SECONDS = 30 * SECONDS_PER_DAY  # How long Claude Code keeps a transcript.
-_CODEX_DATE_DEPTH = 3  # sessions/YYYY/MM/DD
-_UUID_LENGTH = 36
+RETENTION_SECONDS = DEFAULT_RETENTION_DAYS * SECONDS_PER_DAY
 _UNREADABLE_MESSAGE = "Could not read a transcript. Its path is omitted, because it may name an excluded project."
 
 
@@ -31,16 +26,16 @@ class TranscriptFile:
     path: str
     version: str  # Changes when the file does.
     size: int  # In bytes.
-    tool: SessionTool = "claude"
-    title: str = ""  # Not yet redacted. Codex stores it outside the transcript.
+    tool: str  # The `Agent.name`.
+    session_id: str
+    title: str | None  # Not yet redacted. None if the transcript itself holds it.
 
     def __str__(self) -> str:
         return self.path
 
     @property
-    def session_id(self) -> str:
-        stem = os.path.basename(self.path).removesuffix(".jsonl")
-        return stem[-_UUID_LENGTH:] if self.tool == "codex" else stem
+    def agent(self) -> Agent:
+        return get_agent(self.tool)
 
     @property
     def directory(self) -> str:
@@ -49,44 +44,33 @@ class TranscriptFile:
 
 def list_transcripts(config: Config, result: SourceResult) -> list[TranscriptFile]:
     """Return all transcripts, newest first. Add the watched paths and any problems to `result`."""
-    files = list(_find_transcripts(get_claude_path("projects"), 1, "claude", result))
-    if config.sessions.codex:
-        files += _list_codex_transcripts(result)
-    return sorted(files, reverse=True)
+    return sorted([*_read_transcript_files(agent, result) for agent in list_enabled_agents(config)], reverse=True)
 
 
-def has_codex_transcripts() -> bool:
-    """Return whether Codex has recorded a session. No file is opened."""
-    return any(_find_codex_transcripts(SourceResult()))
+def has_transcripts(agent: Agent) -> bool:
+    """Return whether `agent` has recorded a session. No file is opened."""
+    return any(_find_transcript_entries(agent, SourceResult()))
 
 
-def _list_codex_transcripts(result: SourceResult) -> Iterator[TranscriptFile]:
-    titles = read_titles(result)
-    for file in _find_codex_transcripts(result):
-        title = titles.get(file.session_id, "")
-        yield TranscriptFile(
-            file.modified_at, file.path, f"{file.version} {compute_key(title)}", file.size, "codex", title
-        )
-
-
-def _find_codex_transcripts(result: SourceResult) -> Iterator[TranscriptFile]:
-    yield from _find_transcripts(get_codex_path("sessions"), _CODEX_DATE_DEPTH, "codex", result)
-    yield from _find_transcripts(get_codex_path("archived_sessions"), 0, "codex", result)
-
-
-def _find_transcripts(directory: str, depth: int, tool: SessionTool, result: SourceResult) -> Iterator[TranscriptFile]:
-    """Yield the transcripts in the directories that are `depth` levels below `directory`."""
-    for entry in _scan_directory(directory, result):
-        if depth:
-            yield from _find_transcripts(entry.path, depth - 1, tool, result)
-            continue
+def _read_transcript_files(agent: Agent, result: SourceResult) -> Iterator[TranscriptFile]:
+    titles = agent.read_titles(result)
+    for entry in _find_transcript_entries(agent, result):
         with suppress(OSError):  # A transcript may be deleted or archived at any time.
-            if entry.name.endswith(".jsonl") and entry.is_file() and entry.path.isprintable():
-                result.watch_path(entry.path)
-                stat = entry.stat()
-                yield TranscriptFile(
-                    stat.st_mtime, entry.path, f"{stat.st_size} {stat.st_ctime_ns}", stat.st_size, tool
-                )
+            if not entry.is_file():
+                continue
+            result.watch_path(entry.path)
+            stat, session_id = entry.stat(), agent.get_session_id(entry.name.removesuffix(".jsonl"))
+            title = None if titles is None else titles.get(session_id, "")
+            version = f"{stat.st_size} {stat.st_ctime_ns} {compute_key(title) if title else ''}"
+            yield TranscriptFile(stat.st_mtime, entry.path, version, stat.st_size, agent.name, session_id, title)
+
+
+def _find_transcript_entries(agent: Agent, result: SourceResult) -> Iterator[os.DirEntry[str]]:
+    for root, depth in agent.list_transcript_roots().items():
+        entries = _scan_directory(root, result)
+        for _ in range(depth):
+            entries = [*_scan_directory(entry.path, result) for entry in entries]
+        yield from (entry for entry in entries if entry.name.endswith(".jsonl") and entry.path.isprintable())
 
 
 def find_recent_project_directories(request: SourceRequest) -> list[str]:
@@ -99,7 +83,7 @@ def hide_excluded_transcripts(config: Config, files: list[TranscriptFile], resul
     """Remove excluded projects from the paths in `result`, which are stored: a transcript's path names its project."""
     if not config.exclude:
         return
-    files = [file for file in files if file.tool == "claude"]  # A Codex path has only a date and an id.
+    files = [file for file in files if file.agent.has_project_directories]
     included = {os.path.dirname(digest.path) for digest in result.digests}
     skipped_paths = set(result.skipped_scopes)
     unread_directories = _map_start_directories([file for file in files if file.path in skipped_paths])
@@ -125,14 +109,14 @@ def find_start_directories(config: Config, modified_since: float) -> tuple[str, 
 def _map_start_directories(files: list[TranscriptFile]) -> dict[str, str]:
     """Map each transcript directory to the first `cwd` in `files`. Its name encodes that path, but lossily.
 
-    Codex groups its transcripts by date, so each of those is mapped by its own path.
+    A transcript that is not in a project's directory is mapped by its own path.
     """
     cwd_by_directory: dict[str, str] = {}
     for file in files:
-        is_codex = file.tool == "codex"
-        if (key := file.path if is_codex else file.directory) not in cwd_by_directory:
+        key = file.directory if file.agent.has_project_directories else file.path
+        if key not in cwd_by_directory:
             with suppress(OSError):  # `collect_sessions` reports it.
-                cwd = read_start_directory_codex(file.path) if is_codex else read_start_directory(file.path)
+                cwd = file.agent.read_start_directory(file.path)
                 if cwd and cwd.isprintable():
                     cwd_by_directory[key] = cwd
     return cwd_by_directory

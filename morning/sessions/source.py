@@ -13,7 +13,7 @@ from morning.core.text import format_count, is_question, remove_markup
 from morning.core.time import RECENT_WORKING_DAY_COUNT, get_local_date
 from morning.privacy.exclusion import compute_exclusion_key
 from morning.privacy.sanitization import sanitize_prose
-from morning.sessions.digests import list_raw_prompts, load_digests
+from morning.sessions.digests import load_digests
 from morning.sessions.discovery import (
     RETENTION_SECONDS,
     TranscriptFile,
@@ -90,7 +90,7 @@ def _has_upcoming_promise(file: TranscriptFile, request: SourceRequest) -> bool:
         return False
     today, date_order = request.now.date(), request.config.notes.date_order
     with suppress(OSError):  # Indexing the history reports it.
-        for prompt in list_raw_prompts(file):
+        for prompt in file.agent.read_prompts(file.path):
             promises = find_promises(prompt.text, get_local_date(prompt.timestamp), date_order)
             if any(promise.due_on and promise.due_on >= today for promise in promises):
                 return True

@@ -86,7 +86,7 @@ def get_history_path() -> Path:
 
 
 class Database(sqlite3.Connection):
-    config = Config()  # Its `exclude` and `sessions.codex` apply to every fact that is read.
+    config = Config()  # Its `exclude` and agent switches apply to every record that is read.
 
 
 @contextmanager

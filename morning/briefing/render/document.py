@@ -1,15 +1,28 @@
 """The structure of a briefing, independent of its output format. Text here is unescaped: only renderers escape."""
 
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from pathlib import Path
 from string.templatelib import Template
-from typing import Literal
+from typing import Literal, assert_never
 
 from morning.briefing.render.figures import ActivityChart, Timeline
 from morning.core.facts import Fact
-from morning.core.locations import Location
+from morning.core.locations import (
+    CommandLocation,
+    DirectoryLocation,
+    FileLocation,
+    GitStatusLocation,
+    Location,
+    SessionLocation,
+    UrlLocation,
+    format_path,
+)
+from morning.core.paths import quote_path
 from morning.core.text import collapse_whitespace, terminate_sentence, truncate_text
+lazy from morning.sessions.agents.registry import format_resume_command
 
 
 @dataclass(frozen=True)
@@ -151,3 +164,24 @@ def truncate_to_budget(document: Document, fits_budget: Callable[[Document], boo
 
 def _list_visible_groups(document: Document) -> Iterator[tuple[list[Item], Section]]:
     return ((items, section) for section in document.sections for items in (section.notes, section.items) if items)
+
+
+def format_location(location: Location | None, workspace: Path) -> str:
+    """Return `location` as plain text: a path and line, a URL, or a shell command."""
+    match location:
+        case None:
+            return ""
+        case FileLocation(path, line):
+            return f"{format_path(path, workspace)}:{line}" if line else format_path(path, workspace)
+        case UrlLocation(url):
+            return url
+        case DirectoryLocation(directory):
+            return f"cd {quote_path(directory)}"
+        case GitStatusLocation(directory):
+            return f"git -C {quote_path(directory)} status"
+        case SessionLocation():
+            return format_resume_command(location)
+        case CommandLocation(argv):
+            return shlex.join(argv)
+        case _:
+            assert_never(location)

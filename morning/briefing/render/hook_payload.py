@@ -56,7 +56,7 @@ def render_hook_payload(context: BriefingContext, briefing: Briefing, work: Sequ
     """Return the payload file. `work` is all stored work, oldest first, since a project may have been idle for days."""
     next_run = context.config.get_next_run_time(datetime.combine(context.today, time.max).astimezone())
     config_checksum, exclude_checksum = hook.compute_config_checksums(
-        list(context.config.exclude), has_codex=context.config.sessions.codex
+        list(context.config.exclude), context.config.sessions.list_enabled_switches()
     )
     rows = [
         ("date", "", str(context.today)),

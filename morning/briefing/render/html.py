@@ -11,9 +11,9 @@ from typing import Literal, assert_never
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from morning.briefing.render.document import Code, Document, Link, LocationSpan, Span, Strong
+from morning.briefing.render.document import Code, Document, Link, LocationSpan, Span, Strong, format_location
 from morning.briefing.render.timeline_layout import compute_timeline_layout
-from morning.core.locations import FileLocation, UrlLocation, format_location
+from morning.core.locations import FileLocation, UrlLocation
 from morning.core.text import format_count
 from morning.core.time import format_date
 from morning.system.files import read_text

@@ -7,8 +7,17 @@ from pathlib import Path
 from typing import NamedTuple, assert_never
 from urllib.parse import quote
 
-from morning.briefing.render.document import Code, Document, Item, Link, LocationSpan, Section, Spans, Strong
-from morning.core.locations import format_location
+from morning.briefing.render.document import (
+    Code,
+    Document,
+    Item,
+    Link,
+    LocationSpan,
+    Section,
+    Spans,
+    Strong,
+    format_location,
+)
 
 _MARKUP = re.compile(
     r"[\\*`\[\]<]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|([~=%$])(?=\1)|(?<=([~=%$]))\2|^[#>+~=|-]|(?<!\S)#(?=#*$)|!$"

@@ -11,8 +11,9 @@ from morning.core.locations import SessionLocation
 from morning.core.source_records import ModelCallRecord
 from morning.core.text import compute_key, truncate_text
 from morning.core.time import SECONDS_PER_DAY, format_date, get_local_date
-from morning.history.retention import EXPIRY_WARNING_DAYS, get_cleanup_days
+from morning.history.retention import EXPIRY_WARNING_DAYS
 from morning.items.pull_requests import list_session_parts
+from morning.sessions.agents.registry import get_agent
 
 _MAX_LISTED = 8
 _URGENT_COUNT = 3
@@ -73,18 +74,20 @@ def list_expiry_notices(context: BriefingContext) -> list[Problem]:
     """Return a notice for each session of an open or snoozed loop whose transcript expires soon, soonest first."""
     items = [*context.open_items, *(item for item in context.closed_items if item.state == "snoozed")]
     facts = {
-        part.session_id: part
+        part.session_id: (part, part.location.tool)
         for item in reversed(items)
         for part in list_session_parts(item.fact)
-        if isinstance(part.location, SessionLocation) and part.location.tool == "claude"
+        if isinstance(part.location, SessionLocation)
     }
-    retention_seconds, today, notices = get_cleanup_days() * SECONDS_PER_DAY, context.today, []
-    for session_id, fact in facts.items():
+    today, notices = context.today, []
+    for session_id, (fact, tool) in facts.items():
+        if (retention_days := get_agent(tool).get_retention_days()) is None:
+            continue
         with suppress(OSError, OverflowError, ValueError):  # It is already deleted, or is kept beyond the year 9999.
             modified_at = os.path.getmtime(fact.scope)
-            expires_on = get_local_date(modified_at + retention_seconds)
+            expires_on = get_local_date(modified_at + retention_days * SECONDS_PER_DAY)
             key = compute_key("transcript expiry", session_id, get_local_date(modified_at))
-            # Claude Code deletes it only when it next starts, so it can outlast `expires_on`.
+            # The agent deletes it only when it next starts, so it can outlast `expires_on`.
             if abs((expires_on - today).days) <= EXPIRY_WARNING_DAYS and key not in context.shown_dates:
                 expiry_label = f"on {format_date(expires_on, today)}" if expires_on > today else "today"
                 message = (

@@ -1,12 +1,17 @@
-"""Parses the lines of a Claude Code transcript into a `SessionDigest`."""
+"""Claude Code: where it keeps its transcripts, and how their lines become a `SessionDigest`."""
 
+import math
 import re
 from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
 
+from msgspec import Struct
+
+from morning.core.config import Config
+from morning.core.paths import get_claude_path
 from morning.core.session_digest import Prompt, PullRequestLink, Turn
 from morning.core.text import compute_key
-from morning.privacy.sanitization import sanitize_line, sanitize_paragraphs, sanitize_prose
-from morning.sessions.agents import dialogue
 from morning.sessions.agents.parser import (
     MAX_NOTE_LENGTH,
     MAX_TITLE_LENGTH,
@@ -25,7 +30,12 @@ from morning.sessions.agents.records import (
     parse_timestamp,
     read_lines,
 )
-from morning.sessions.agents.tool_calls import list_tool_paths, record_tool_call, record_tool_result
+from morning.sessions.agents.registry import DEFAULT_RETENTION_DAYS, Agent
+lazy from morning.model.executable import build_not_found_error, find_claude
+lazy from morning.privacy.sanitization import sanitize_line, sanitize_paragraphs, sanitize_prose
+lazy from morning.sessions.agents import dialogue
+lazy from morning.sessions.agents.tool_calls import list_tool_paths, record_tool_call, record_tool_result
+lazy from morning.system.files import read_claude_settings
 
 _TOOL_RESULT_SEARCH_BYTES = 800
 _MAX_ANCHOR_COUNT = 4
@@ -33,34 +43,20 @@ _ROOT_ANCHOR = "root"
 _PULL_REQUEST_URL = re.compile(r"https?://[\w.:-]+/([\w.-]+/[\w./-]+?)/(?:-/)?(?:pull|merge_requests)/(\d{1,9})")
 
 
-def read_start_directory(path: str) -> str:
-    """Return the first `cwd` in the transcript at `path`, or "" if a program and not a person started the session."""
-    start_directory = ""
-    with open(path, "rb") as stream:
-        for line in read_lines(stream):
-            record = decode_record(line) if b'"cwd"' in line else {}
-            start_directory = start_directory or get_string(record, "cwd")
-            if record.get("type") == "user" and not record.get("isMeta"):
-                return "" if dialogue.identify_author(record, "") == "unattributed" else start_directory
-    return start_directory
-
-
-def read_prompts(path: str) -> Iterator[Prompt]:
-    """Yield every possible prompt in the transcript at `path`, much faster than a parser. The text is not redacted."""
-    with open(path, "rb", buffering=READ_BUFFER_BYTES) as stream:
-        for line in read_lines(stream):
-            if not _is_tool_result(line) and b'"user"' in line:
-                record = decode_record(line)
-                text = join_text_blocks(get_object(record, "message").get("content"))
-                yield Prompt(get_string(record, "uuid"), parse_timestamp(record), text)
-
-
 def _is_tool_result(line: bytes) -> bool:
     # Quotes inside JSON strings are escaped, so this matches only a value.
     return line.find(b'"tool_result"', 0, _TOOL_RESULT_SEARCH_BYTES) >= 0
 
 
-class TranscriptParser(DigestParser):
+class _TranscriptState(Struct, omit_defaults=True):
+    last_record_ids: list[str] = []
+    has_parent_links: bool = False
+    is_turn_closed: bool = False  # The next assistant message starts a turn of its own.
+
+
+class TranscriptParser(DigestParser[_TranscriptState]):
+    agent_state_type = _TranscriptState
+
     def _is_unneeded(self, line: bytes) -> bool:
         return _is_tool_result(line) and not any(call_id.encode() in line for call_id in self._state.awaited_calls)
 
@@ -80,8 +76,9 @@ class TranscriptParser(DigestParser):
             case _:
                 self._parse_metadata(record, timestamp)
         if record_id := get_string(record, "uuid"):
-            self._state.last_record_ids = [*self._state.last_record_ids[1 - _MAX_ANCHOR_COUNT :], record_id]
-            self._state.has_parent_links |= bool(record.get("parentUuid"))
+            state = self._agent_state
+            state.last_record_ids = [*state.last_record_ids, record_id][-_MAX_ANCHOR_COUNT:]
+            state.has_parent_links |= bool(record.get("parentUuid"))
 
     def _parse_metadata(self, record: Record, timestamp: float) -> None:
         digest = self._digest
@@ -104,8 +101,9 @@ class TranscriptParser(DigestParser):
     def _parse_user_record(self, record: Record, timestamp: float) -> None:
         digest, state, content = self._digest, self._state, get_object(record, "message").get("content")
         if results := [block for block in get_content_blocks(content) if block.get("type") == "tool_result"]:
-            for result in results if digest.turns else ():
-                record_tool_result(digest, digest.turns[-1], record, result, timestamp)
+            if digest.turns:
+                for result in results:
+                    record_tool_result(digest, digest.turns[-1], record, result, timestamp)
             return
         text = join_text_blocks(content)
         match dialogue.identify_author(record, text):
@@ -120,8 +118,8 @@ class TranscriptParser(DigestParser):
             case _ if digest.turns and not state.is_skipping_turn:
                 turn = digest.turns[-1]
                 if not text.startswith(dialogue.INTERRUPTION_PREFIX):
-                    state.is_turn_closed = turn.ending != "unfinished"
-                elif turn.ending not in ("question", "plan") and not state.is_turn_closed:
+                    self._agent_state.is_turn_closed = turn.ending != "unfinished"
+                elif turn.ending not in ("question", "plan") and not self._agent_state.is_turn_closed:
                     turn.ending, turn.ended_at = "interrupted", timestamp
 
     def _start_turn(self, record: Record, text: str, timestamp: float) -> None:
@@ -129,12 +127,13 @@ class TranscriptParser(DigestParser):
         self._flush_answer()
         anchor_ids = self._apply_rewind(record)
         typed_text = dialogue.extract_typed_text(text)
-        if self._has_excluded_path(typed_text, list_mentioned_paths):  # "@path" attaches a file without a tool call.
+        if self._has_excluded_path(list_mentioned_paths(typed_text)):  # "@path" attaches a file without a tool call.
             self._cut_off()
             return
         # The answer to a greeting is the briefing, which must not be read back as new work.
-        state.is_skipping_turn, state.is_turn_closed = dialogue.is_greeting(typed_text), False
-        state.awaited_calls, state.awaited_tests, state.awaited_git_commands = {}, {}, {}
+        state.is_skipping_turn = dialogue.is_greeting(typed_text)
+        self._agent_state.is_turn_closed = False
+        self._clear_awaited_calls()
         if state.is_skipping_turn:
             return
         if plan := dialogue.find_accepted_plan(record, typed_text):
@@ -152,7 +151,7 @@ class TranscriptParser(DigestParser):
 
     def _apply_rewind(self, record: Record) -> list[str]:
         """Discard the turns that the prompt `record` replaces. Return the anchor ids for its own turn."""
-        state, turns, parent_id = self._state, self._digest.turns, get_string(record, "parentUuid")
+        state, turns, parent_id = self._agent_state, self._digest.turns, get_string(record, "parentUuid")
         if not parent_id and "parentUuid" in record and (state.has_parent_links or not turns):
             parent_id = _ROOT_ANCHOR
         if parent_id and parent_id not in state.last_record_ids[-1:]:
@@ -176,7 +175,8 @@ class TranscriptParser(DigestParser):
         if not turns or self._state.is_skipping_turn or text.startswith(("{", "/")):
             return
         if dialogue.identify_author({"origin": attachment.get("origin")}, text) == "user":
-            if self._has_excluded_path(typed_text := dialogue.extract_typed_text(text), list_mentioned_paths):
+            typed_text = dialogue.extract_typed_text(text)
+            if self._has_excluded_path(list_mentioned_paths(typed_text)):
                 self._cut_off()
                 return
             prompt = _build_prompt(record, typed_text, timestamp)
@@ -190,9 +190,9 @@ class TranscriptParser(DigestParser):
         is_error = bool(record.get("isApiErrorMessage"))
         if not digest.turns or state.is_skipping_turn or (message.get("model") == "<synthetic>" and not is_error):
             return
-        if state.is_turn_closed:
+        if self._agent_state.is_turn_closed:
             self._flush_answer()
-            state.is_turn_closed = False
+            self._agent_state.is_turn_closed = False
             digest.turns.append(Turn(started_at=timestamp, ended_at=timestamp, branch=digest.turns[-1].branch))
         turn = digest.turns[-1]
         turn.ended_at = max(turn.ended_at, timestamp)
@@ -204,7 +204,7 @@ class TranscriptParser(DigestParser):
         for block in get_content_blocks(message.get("content")):
             if block.get("type") == "tool_use":
                 record_tool_call(digest, turn, block)
-                if self._has_excluded_path(block, list_tool_paths):
+                if self._has_excluded_path(list_tool_paths(block)):
                     turn.ending = "unfinished"
                     self._cut_off()
                     return
@@ -215,3 +215,46 @@ class TranscriptParser(DigestParser):
 
 def _build_prompt(record: Record, text: str, timestamp: float) -> Prompt:
     return build_prompt(get_string(record, "uuid") or compute_key(timestamp, text), timestamp, text)
+
+
+class ClaudeCode(Agent):
+    name = "claude"
+    product_name = "Claude Code"
+    home_variable = "CLAUDE_CONFIG_DIR"
+    resume_argument = "--resume"
+    parser_type = TranscriptParser
+    has_project_directories = True
+    updates_memory = True
+
+    def list_transcript_roots(self) -> dict[str, int]:
+        return {get_claude_path("projects"): 1}
+
+    def get_watched_directory(self, today: date) -> str:
+        return get_claude_path("projects")
+
+    def read_start_directory(self, path: str) -> str:
+        start_directory = ""
+        with open(path, "rb") as stream:
+            for line in read_lines(stream):
+                record = decode_record(line) if b'"cwd"' in line else {}
+                start_directory = start_directory or get_string(record, "cwd")
+                if record.get("type") == "user" and not record.get("isMeta"):
+                    return "" if dialogue.identify_author(record, "") == "unattributed" else start_directory
+        return start_directory
+
+    def read_prompts(self, path: str) -> Iterator[Prompt]:
+        with open(path, "rb", buffering=READ_BUFFER_BYTES) as stream:
+            for line in read_lines(stream):
+                if not _is_tool_result(line) and b'"user"' in line:
+                    record = decode_record(line)
+                    text = join_text_blocks(get_object(record, "message").get("content"))
+                    yield Prompt(get_string(record, "uuid"), parse_timestamp(record), text)
+
+    def get_retention_days(self) -> int:
+        days = read_claude_settings(Path(get_claude_path("settings.json"))).get("cleanupPeriodDays")
+        return int(days) if isinstance(days, int | float) and 0 <= days < math.inf else DEFAULT_RETENTION_DAYS
+
+    def find_executable(self, config: Config) -> str:
+        if executable := find_claude(config.claude):
+            return executable
+        raise build_not_found_error(config.claude)

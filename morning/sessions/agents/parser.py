@@ -1,4 +1,4 @@
-"""What the Claude Code and Codex parsers share: incremental reading, `exclude`, and the size limits of a digest."""
+"""What the parsers of all agents share: incremental reading, `exclude`, and the size limits of a digest."""
 
 import os
 import re
@@ -6,9 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import BinaryIO
 
+from msgspec.json import decode, encode
+
 from morning.core.session_digest import Prompt, SessionDigest, Turn
-from morning.privacy.sanitization import sanitize_paragraphs
 from morning.sessions.agents.records import Record, decode_record, parse_timestamp, read_lines
+lazy from morning.privacy.sanitization import sanitize_paragraphs
 
 MAX_NOTE_LENGTH = 1500
 MAX_TITLE_LENGTH = 300
@@ -21,12 +23,15 @@ _QUOTED_STRING = re.compile(r""""([^"\n]*)"|'([^'\n]*)'""")
 _HOME_VARIABLE = re.compile(r"^\$(?:HOME|\{HOME\})(?=/)")
 
 
-class DigestParser(ABC):
+class DigestParser[AgentState](ABC):
     """Continues `digest` with the records up to the timestamp `end`, and stops at the first excluded path."""
+
+    agent_state_type: type[AgentState]  # What else the subclass needs to continue from a cached digest.
 
     def __init__(self, digest: SessionDigest, end: float, is_excluded: Callable[[str], bool]) -> None:
         self.has_skipped_later_records = False
         self._digest, self._state = digest, digest.parser_state
+        self._agent_state = decode(self._state.agent_state, type=self.agent_state_type)
         self._end, self._is_excluded = end, is_excluded
         self._cwd = ""
         self._raw_answer = ""  # Redacted only when its turn ends, because most are replaced before that.
@@ -51,6 +56,7 @@ class DigestParser(ABC):
             else:
                 self._parse_record(record, timestamp)
         self._flush_answer()
+        state.agent_state = encode(self._agent_state).decode()
 
     @abstractmethod
     def _is_unneeded(self, line: bytes) -> bool:
@@ -77,9 +83,9 @@ class DigestParser(ABC):
                 digest.visited_directories.append(cwd)
         return True
 
-    def _has_excluded_path[T](self, value: T, list_paths: Callable[[T], Iterable[str]]) -> bool:
-        """Return whether one of the paths in `value` is excluded. A relative one starts at the current `cwd`."""
-        return any(self._is_excluded(os.path.join(self._cwd, path)) for path in list_paths(value))
+    def _has_excluded_path(self, paths: Iterable[str]) -> bool:
+        """Return whether one of `paths` is excluded. A relative one starts at the current `cwd`."""
+        return any(self._is_excluded(os.path.join(self._cwd, path)) for path in paths)
 
     def _cut_off(self) -> None:
         """Stop parsing permanently, and drop a turn in progress: its prompt led into the excluded directory."""
@@ -88,6 +94,10 @@ class DigestParser(ABC):
         digest.is_cut_off = True
         if digest.turns and digest.turns[-1].ending == "unfinished" and digest.turns[-1].tool_call_count:
             digest.turns.pop()
+
+    def _clear_awaited_calls(self) -> None:
+        state = self._state
+        state.awaited_calls, state.awaited_tests, state.awaited_git_commands = {}, {}, {}
 
     def _replace_answer(self, turn: Turn, text: str) -> None:
         self._raw_answer, turn.ending_detail = text, ""

@@ -1,4 +1,4 @@
-"""Decodes Claude Code's JSON Lines records, in which any field may be missing or have an unexpected type."""
+"""Decodes a transcript's JSON Lines records, in which any field may be missing or have an unexpected type."""
 
 from collections.abc import Iterator
 from datetime import datetime

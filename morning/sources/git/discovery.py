@@ -8,10 +8,10 @@ from pathlib import Path
 
 from morning.core.config import Config
 from morning.core.errors import Problem, ProblemCode
-from morning.core.paths import get_claude_path, get_codex_path
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key
 from morning.privacy.exclusion import is_path_excluded, list_unmatched_patterns
+from morning.sessions.agents.registry import list_enabled_agents
 from morning.sessions.discovery import find_recent_project_directories, find_start_directories
 from morning.sources.git.watched_paths import watch_checkout_marker
 from morning.system.deadline import read_concurrently
@@ -25,9 +25,8 @@ def discover_checkouts(request: SourceRequest, result: SourceResult) -> dict[Pat
     """Return the checkouts of each repository by its main directory. Add watched paths and problems to `result`."""
     config, checkouts = request.config, list[Checkout]()
     roots = [config.resolve_path(root) for root in config.git.roots]
-    result.watch_path(get_claude_path("projects"))
-    if config.sessions.codex:
-        result.watch_path(get_codex_path("sessions", f"{request.now:%Y/%m/%d}"))
+    for agent in list_enabled_agents(config):
+        result.watch_path(agent.get_watched_directory(request.now.date()))
     session_directories = [Path(directory) for directory in find_recent_project_directories(request)]
 
     def search_path(path: Path) -> SourceResult:

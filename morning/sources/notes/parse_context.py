@@ -7,7 +7,7 @@ from pathlib import Path
 from morning.core.dates import DateMatch, DateRole, find_dates
 from morning.core.errors import Problem, ProblemCode
 from morning.core.facts import NoteItem
-from morning.core.locations import FileLocation, format_location
+from morning.core.locations import FileLocation, format_path
 from morning.core.source_records import ReminderDates, SourceRequest
 
 
@@ -47,5 +47,5 @@ class Note:
     def report_invalid_dates(self, line: int, date_matches: list[DateMatch]) -> None:
         for match in date_matches:
             if match.error:
-                location = format_location(self.get_location(line), self.request.config.workspace_path)
-                self.problems.append(Problem(ProblemCode.INVALID_DATE, f"{location}: {match.error}"))
+                path = format_path(self.path, self.request.config.workspace_path)
+                self.problems.append(Problem(ProblemCode.INVALID_DATE, f"{path}:{line}: {match.error}"))

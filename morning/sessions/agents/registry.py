@@ -1,0 +1,99 @@
+"""The `Agent` protocol, which covers all that differs between coding agents, and the list of its implementations."""
+
+import os
+import pkgutil
+import shlex
+from collections.abc import Iterator
+from datetime import date
+from functools import cache
+from typing import Any, NoReturn, Protocol
+lazy import shutil
+
+from morning.core.config import Config
+from morning.core.errors import MorningError
+from morning.core.locations import SessionLocation
+from morning.core.paths import quote_path
+from morning.core.session_digest import Prompt
+from morning.core.source_records import SourceResult
+lazy from morning.model.executable import build_claude_environment
+lazy from morning.sessions.agents.parser import DigestParser
+
+DEFAULT_RETENTION_DAYS = 30  # How long Claude Code keeps a transcript.
+
+# "module:class" by `Agent.name`. A module is imported on first use.
+AGENTS = {
+    "claude": "morning.sessions.agents.claude:ClaudeCode",
+    "codex": "morning.sessions.agents.codex:Codex",
+}
+
+
+class Agent(Protocol):
+    """An implementation subclasses this for its defaults. Its module keeps slow imports lazy."""
+
+    name: str  # Its executable, the stored `tool` of its sessions, and its switch in `SessionsConfig` if it has one.
+    product_name: str
+    home_variable: str  # The environment variable that moves its files.
+    resume_argument: str  # Precedes a session id on its command line.
+    parser_type: type[DigestParser[Any]]
+    has_project_directories: bool = False  # Each directory of transcripts is for one project, and is named after it.
+    updates_memory: bool = False  # Its prompts are sent to the memory call.
+
+    def list_transcript_roots(self) -> dict[str, int]:
+        """Return each directory that holds transcripts, with the number of directory levels between it and them."""
+
+    def get_watched_directory(self, today: date) -> str:
+        """Return the directory that changes when a session starts in a new project."""
+
+    def read_start_directory(self, path: str) -> str:
+        """Return where the session at `path` started, or "" if a program and not a person started it."""
+
+    def read_prompts(self, path: str) -> Iterator[Prompt]:
+        """Yield every possible prompt at `path`, much faster than a parser. Nothing is redacted or excluded."""
+
+    def get_session_id(self, file_stem: str) -> str:
+        return file_stem
+
+    def read_titles(self, result: SourceResult) -> dict[str, str] | None:
+        """Return the titles by session id, or None if the transcripts hold them. Add any problem to `result`."""
+        return None
+
+    def get_retention_days(self) -> int | None:
+        """Return how long the agent keeps a transcript after its last change, or None if it deletes none."""
+        return None
+
+    def find_executable(self, config: Config) -> str:
+        """Return the absolute path of the executable. Raise `MorningError` if it is missing."""
+        if executable := shutil.which(self.name):
+            return os.path.abspath(executable)
+        hint = f"Install {self.product_name}, or add its directory to PATH."
+        raise MorningError(f"`{self.name}` was not found.", hint)
+
+
+@cache
+def get_agent(name: str) -> Agent:
+    agent: Agent = pkgutil.resolve_name(AGENTS[name])()
+    return agent
+
+
+def list_enabled_agents(config: Config) -> list[Agent]:
+    return [get_agent(name) for name in AGENTS if config.sessions.is_agent_enabled(name)]
+
+
+def format_resume_command(session: SessionLocation) -> str:
+    arguments = [session.tool, get_agent(session.tool).resume_argument, session.session_id]
+    return f"cd {quote_path(session.directory)} && {shlex.join(arguments)}"
+
+
+def resume_session(config: Config, session: SessionLocation, initial_prompt: str) -> NoReturn:
+    """Replace this process with the agent of `session`, which resumes it in its directory.
+
+    With an `initial_prompt`, the agent starts a new session there instead.
+    """
+    agent, directory = get_agent(session.tool), session.directory
+    executable = agent.find_executable(config)
+    if not os.path.isdir(directory):
+        hint = f"Run `{agent.name} {agent.resume_argument}` to list other sessions."
+        raise MorningError(f"The session's directory, {directory}, no longer exists.", hint)
+    os.chdir(directory)
+    arguments = [initial_prompt] if initial_prompt else [agent.resume_argument, session.session_id]
+    os.execve(executable, [executable, *arguments], build_claude_environment() | {"PWD": directory})
