@@ -4,14 +4,9 @@ import re
 import shutil
 import signal
 import stat
-import tempfile
-from datetime import date
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support.memory import (
     FIRST_SESSION,
     INDEX_TEXT,
@@ -24,15 +19,6 @@ from support.memory import (
 from support.parsing import get_section
 from support.processes import wait_until
 from support.user import SECRET
-
-from morning.core.config import Config
-from morning.memory.discovery import ProjectMemory
-from morning.memory.edits import apply_verified_edits, list_edits, screen_proposals, store_proposals, undo_edit
-from morning.memory.guards import Proposal
-from morning.memory.lines import split_lines
-from morning.memory.source import build_edits
-from morning.sessions.digests import TypedPrompt
-from morning.state.database import open_database
 
 
 def test_safe_edit_is_applied_preserving_other_bytes_and_can_be_undone(user, memory_index, model):
@@ -62,6 +48,7 @@ def test_safe_edit_is_applied_preserving_other_bytes_and_can_be_undone(user, mem
     assert symlink_target.read_bytes() == original_bytes
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize(
     "edit_overrides, expected_reason",
     [
@@ -94,6 +81,7 @@ def test_edit_failing_guard_is_not_applied_and_reason_is_reported(
     assert model.get_request_data("edits") == []
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("padding", ["- x\n" * 196, "- " + "x" * 24_940 + "\n"], ids=["lines", "characters"])
 def test_edit_exceeding_index_load_limit_is_not_applied(user, memory_index, model, padding):
     memory_index.write_text(INDEX_TEXT + padding)
@@ -105,6 +93,7 @@ def test_edit_exceeding_index_load_limit_is_not_applied(user, memory_index, mode
     assert memory_index.read_text() == INDEX_TEXT + padding
 
 
+@pytest.mark.in_process
 def test_edit_to_file_not_sent_to_model_is_discarded(user, memory_index, model):
     unsent_path = user.write_file(".claude/CLAUDE.md", INDEX_TEXT)
     script_memory_edits(model, unsent_path, {}, {"file": f"{memory_index.parent}/../../../CLAUDE.md"})
@@ -112,6 +101,7 @@ def test_edit_to_file_not_sent_to_model_is_discarded(user, memory_index, model):
     assert unsent_path.read_text() == INDEX_TEXT
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("request_key", ["projects", "edits"])
 def test_file_modified_during_model_call_is_not_overwritten(user, memory_index, model, request_key):
     script_memory_edits(model, memory_index)
@@ -127,6 +117,7 @@ def test_file_modified_during_model_call_is_not_overwritten(user, memory_index, 
     assert memory_index.read_text() == INDEX_TEXT + "- Mine\n"
 
 
+@pytest.mark.in_process
 def test_edits_are_proposed_but_not_applied_on_first_day(user, memory_index, model):
     shutil.rmtree(user.state_directory)
     script_memory_edits(model, memory_index)
@@ -142,6 +133,7 @@ def test_edits_are_proposed_but_not_applied_on_first_day(user, memory_index, mod
     assert NEW_LINE in memory_index.read_text()
 
 
+@pytest.mark.in_process
 def test_preview_and_review_modes_do_not_write_until_edit_is_accepted(user, memory_index, model):
     script_memory_edits(model, memory_index)
     assert "pytest" in user.run_cli("run", "--preview").stdout
@@ -161,6 +153,7 @@ def test_preview_and_review_modes_do_not_write_until_edit_is_accepted(user, memo
     assert memory_index.read_text() == "- Added since\n" + INDEX_TEXT
 
 
+@pytest.mark.in_process
 def test_undo_fails_when_edited_line_was_modified(user, memory_index, model):
     script_memory_edits(model, memory_index)
     user.run_briefing()
@@ -169,6 +162,7 @@ def test_undo_fails_when_edited_line_was_modified(user, memory_index, model):
     assert memory_index.read_text() == "- My own wording\n"
 
 
+@pytest.mark.in_process
 def test_rejected_and_undone_edits_are_not_proposed_again_and_waiting_edits_expire(user, memory_index, model):
     edits_for_review = [{"old": "", "new": f"- Maybe {number}", "auto": False} for number in (1, 2)]
     script_memory_edits(model, memory_index, {}, *edits_for_review)
@@ -184,6 +178,7 @@ def test_rejected_and_undone_edits_are_not_proposed_again_and_waiting_edits_expi
     assert get_waiting_edit_ids(user, now="2027-01-19T07:00") == []
 
 
+@pytest.mark.in_process
 def test_undone_edit_stays_refused_when_reworded_and_model_is_told(user, memory_index, model):
     user.write_session(["deploys happen on Fridays"], session_id=FIRST_SESSION)
     script_memory_edits(model, memory_index, {"old": "", "new": "- Deploys happen on Fridays"})
@@ -200,6 +195,7 @@ def test_undone_edit_stays_refused_when_reworded_and_model_is_told(user, memory_
     assert project["refused"] == [{"old": "", "new": "- Deploys happen on Fridays"}]
 
 
+@pytest.mark.in_process
 def test_only_commits_by_user_support_edit(user, model):
     repository = user.create_repository()
     user.run_without_model(now="2027-01-04T07:00")
@@ -214,6 +210,7 @@ def test_only_commits_by_user_support_edit(user, model):
     assert re.search(r"commit [0-9a-f]{7}\n", user.run_cli("memory", "list").stdout)
 
 
+@pytest.mark.in_process
 def test_edit_and_backup_survive_run_with_clock_one_year_ahead(user, memory_index, model):
     script_memory_edits(model, memory_index)
     user.run_briefing()
@@ -264,6 +261,7 @@ def test_worktree_session_sends_only_typed_prompts_with_custom_memory_directory(
     assert "haiku" in request["model"]
 
 
+@pytest.mark.in_process
 def test_model_input_is_size_limited_and_sorted_by_project_activity(user, model):
     for number in range(1, 9):
         user.write_file(user.get_project_directory(f"/p{number}") / "memory/MEMORY.md", "- fact\n" * 150)
@@ -274,6 +272,7 @@ def test_model_input_is_size_limited_and_sorted_by_project_activity(user, model)
     assert [project["project"] for project in data["projects"]][:2] == ["p8", "p7"]
 
 
+@pytest.mark.in_process
 def test_stale_entries_are_reported_without_model_and_not_repeated_next_day(user, memory_index):
     memory_index.write_text("- [Gone](gone.md)\n- Freeze until 2026-12-20\n- [x] Migrate\n- Chosen on 2026-03-01\n")
     memory_section = get_section(user.run_without_model(), "Memory")
@@ -282,49 +281,7 @@ def test_stale_entries_are_reported_without_model_and_not_repeated_next_day(user
     assert "## Memory" not in user.run_without_model(now="2027-01-06T07:00")
 
 
-LINE_STRATEGY = st.sampled_from(["- a", "- b", "- c", "", "---", "é\t"])
-EDIT_TEXT_STRATEGY = st.one_of(LINE_STRATEGY, st.sampled_from(["- d", "- e", "- f"]), st.text(max_size=8))
-FILE_PATH_STRATEGY = st.sampled_from(["memory/MEMORY.md"] * 4 + ["memory/../outside.md", "outside.md", "memory/new.md"])
-
-
-@given(
-    st.lists(st.tuples(LINE_STRATEGY, st.sampled_from(["\n", "\r\n", ""])), max_size=6),
-    st.lists(st.tuples(FILE_PATH_STRATEGY, st.one_of(st.just(""), EDIT_TEXT_STRATEGY), EDIT_TEXT_STRATEGY), max_size=8),
-)
-def test_arbitrary_proposals_respect_line_count_bounds_and_undo_restores_bytes(terminated_lines, edit_specs):
-    today = date(2027, 1, 5)
-    original_bytes = "".join(line + terminator for line, terminator in terminated_lines).encode()
-    with tempfile.TemporaryDirectory() as directory, patch.dict(os.environ, XDG_STATE_HOME=f"{directory}/state"):
-        root = Path(directory)
-        memory_index = root / "memory/MEMORY.md"
-        outside_path = root / "outside.md"
-        memory_index.parent.mkdir()
-        memory_index.write_bytes(original_bytes)
-        outside_path.write_bytes(original_bytes)
-        prompts = [
-            TypedPrompt(session_id, directory, directory, 1, "b. c. d. e. f.")
-            for session_id in (FIRST_SESSION, SECOND_SESSION)
-        ]
-        memory = ProjectMemory(memory_index.parent, prompts, {memory_index: original_bytes})
-        proposals = [
-            Proposal(f"{root}/{path}", old, new, auto=True, reason="", sessions=[FIRST_SESSION, SECOND_SESSION])
-            for path, old, new in edit_specs
-        ]
-        with open_database("write", Config()) as database:
-            store_proposals(database, build_edits(proposals, [memory], lambda _: []), today)
-            edits = screen_proposals(database, Config(), today, is_first_day=False, is_preview=False)
-            apply_verified_edits(database, Config(), today, edits, {edit.key: "" for edit in edits})
-            original_line_count = len(split_lines(original_bytes))
-            edited_line_count = len(split_lines(memory_index.read_bytes()))
-            assert original_line_count / 2 <= edited_line_count <= original_line_count * 2
-            for edit in list_edits(database, Config(), today):
-                if edit.state == "applied":
-                    undo_edit(database, Config(), today, None)
-        assert memory_index.read_bytes() == original_bytes
-        assert outside_path.read_bytes() == original_bytes
-        assert os.listdir(memory_index.parent) == ["MEMORY.md"]
-
-
+@pytest.mark.in_process
 def test_file_with_secret_in_its_name_is_not_sent(user, memory_index, model):
     for name in ("deploys.md", f"key_{SECRET}.md"):
         user.write_file(memory_index.parent / name, "- A topic\n")

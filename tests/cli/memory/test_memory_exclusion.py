@@ -12,6 +12,7 @@ def set_memory_directory(user, settings_directory, memory_directory):
     user.write_file(f"{settings_directory}/settings.json", json.dumps({"autoMemoryDirectory": memory_directory}))
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize(
     "route, is_sent",
     [("user", False), ("session", False), ("symlink", False), ("removed", False), ("separate", True)],

@@ -21,10 +21,6 @@ from support.parsing import get_section
 from support.processes import wait_until
 from support.user import SECRET
 
-from morning.core.config import Config
-from morning.core.source_records import MemoryEdit
-from morning.memory.verification import MAX_REQUEST_BYTES, build_verification_batch
-
 UNSUPPORTED = "a second model did not confirm that you stated it"
 TOMORROW = "2027-01-06T07:00"
 
@@ -60,6 +56,7 @@ def test_one_call_gets_lines_and_full_prompts_and_only_supported_edit_applies(us
     assert re.search(r"memory verification \$0\.\d\d", user.run_cli("status").stdout)
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize(
     "prompts, expected_reason",
     [
@@ -133,21 +130,10 @@ def test_proposal_stored_by_killed_run_is_not_applied_unverified(
     assert memory_index.read_text() == INDEX_TEXT
 
 
+@pytest.mark.in_process
 def test_edit_waits_without_call_if_prompts_do_not_fit(user, memory_index, model):
     user.write_session([f"{number} {'word ' * 700}" for number in range(50)], at="2027-01-03T12:00")
     script_memory_edits(model, memory_index)
     assert "did not fit" in get_section(user.run_briefing(), "Memory")
     assert memory_index.read_text() == INDEX_TEXT
     assert get_verification_requests(model) == []
-
-
-def test_batch_separates_projects_with_same_name_and_omits_those_over_budget():
-    sizes = {"job": MAX_REQUEST_BYTES // 2, "big": MAX_REQUEST_BYTES // 2, "oss": 10}
-    fields = {"old_line": OLD_LINE, "new_line": NEW_LINE, "reason": "", "evidence": [], "hash_before": ""}
-    edits = [MemoryEdit(key=key, path=f"/{key}/MEMORY.md", project_directory=f"/{key}/api", **fields) for key in sizes]
-    prompts = {f"/{key}": [{"session": key, "text": "x" * size}] for key, size in sizes.items()}
-    batch = build_verification_batch(Config(), edits, prompts)
-    data = json.loads(batch.request.data)
-    sessions_by_id = {edit["id"]: data["prompts"][edit["project"]][0]["session"] for edit in data["edits"]}
-    assert sessions_by_id == {"job": "job", "oss": "oss"}
-    assert list(batch.omitted) == ["big"]

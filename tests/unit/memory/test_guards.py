@@ -1,39 +1,23 @@
-"""Table tests of the memory decisions that need no model: support, rules, refusals and staleness."""
-
-from datetime import date, datetime
+"""Table tests of the guards that need no model: support by prompts and commits, and rules."""
 
 import pytest
-from support.memory import FIRST_SESSION, NEW_LINE, OLD_LINE, SECOND_SESSION
+from support.memory import (
+    FEEDBACK_FRONT_MATTER,
+    FIRST_SESSION,
+    NEW_LINE,
+    OLD_LINE,
+    SECOND_SESSION,
+    TIMESTAMP,
+    build_memory,
+)
 
-from morning.core.source_records import MemoryEdit
-from morning.memory.discovery import ProjectMemory
-from morning.memory.edits import was_edit_written
 from morning.memory.guards import Proposal
-from morning.memory.lines import compute_hash
-from morning.memory.refusals import check_resemblance, is_rewording
-from morning.memory.rules import is_preference_file
 from morning.memory.source import build_edits
-from morning.memory.staleness import find_stale_entries
 from morning.memory.statements import extract_statements
-from morning.sessions.digests import TypedPrompt
 
-TIMESTAMP = datetime(2026, 11, 9, 12).astimezone().timestamp()
 UNSUPPORTED = "your prompts and commits do not state it"
 CONTRADICTED = "you said otherwise later"
 RULE = "it concerns a rule or preference"
-FEEDBACK_FRONT_MATTER = "---\r\nname: tests\r\nmetadata:\r\n  type: feedback\r\n---\r\n"
-
-
-def build_memory(directory, texts_by_name, prompts=("fix the typo",)):
-    """Return a memory in which FIRST_SESSION has `prompts`, and SECOND_SESSION an unrelated question."""
-    session_texts = [(SECOND_SESSION, "why is the build slow?"), *((FIRST_SESSION, text) for text in prompts)]
-    typed_prompts = [
-        TypedPrompt(session_id, str(directory), str(directory), TIMESTAMP + index, text)
-        for index, (session_id, text) in enumerate(session_texts)
-    ]
-    files = {directory / name: text.encode() for name, text in texts_by_name.items()}
-    preference_paths = {path for path, data in files.items() if is_preference_file(path, data)}
-    return ProjectMemory(directory, typed_prompts, files, preference_paths)
 
 
 def get_guard_failure(memory, old_line, new_line, subjects=()):
@@ -160,72 +144,3 @@ def test_stated_edit_to_preference_waits(tmp_path, texts_by_name, expected_failu
 def test_commit_subject_supports_only_finished_change(tmp_path, subject, expected_failure):
     memory = build_memory(tmp_path, {"MEMORY.md": OLD_LINE})
     assert get_guard_failure(memory, OLD_LINE, NEW_LINE, [subject]) == expected_failure
-
-
-@pytest.mark.parametrize(
-    "path, new_line, expected_outcome",
-    [
-        ("/api/MEMORY.md", "- Deploys are on Fridays", "dropped"),
-        ("/api/deploys.md", "We deploy every Friday.", "dropped"),
-        ("/api/MEMORY.md", "- Friday is the deploy day", "dropped"),
-        ("/api/MEMORY.md", "- Releases go out each Friday", "waits"),
-        ("/api/MEMORY.md", "- Deploys are not on Fridays", "waits"),
-        ("/api/MEMORY.md", NEW_LINE, "unaffected"),
-        ("/web/MEMORY.md", "- Deploys happen on Fridays", "unaffected"),
-    ],
-)
-def test_refusal_covers_rewordings_in_same_directory(path, new_line, expected_outcome):
-    fields = {"key": "", "project_directory": "", "old_line": "", "reason": "", "evidence": [], "hash_before": ""}
-    refused = MemoryEdit(path="/api/MEMORY.md", new_line="- Deploys happen on Fridays", **fields)
-    edit = MemoryEdit(path=path, new_line=new_line, **fields)
-    outcome = "waits" if check_resemblance(edit, refused) else "unaffected"
-    assert ("dropped" if is_rewording(edit, refused) else outcome) == expected_outcome
-
-
-@pytest.mark.parametrize(
-    "name, text, is_stale",
-    [
-        ("topic.md", "The audit is due 2026-11-01", True),
-        ("topic.md", "**Deadline:** Sun, Nov 1, 2026", True),
-        ("topic.md", "The report must be submitted by 2026-11-01", True),
-        ("topic.md", "Merge freeze until 2026-11-01", True),
-        ("topic.md", "The audit is due 2026-11-10", False),
-        ("topic.md", "On 2026-10-01 a missing variable broke the route", False),
-        ("topic.md", "On 2026-10-01 we found that the next build will fail", False),
-        ("topic.md", "Rows written before 2026-03-01 have no tenant", False),
-        ("topic.md", "Slow due to the 2026-10-01 import", False),
-        ("topic.md", "The audit was due 2026-11-01", False),
-        ("topic.md", "Audit due 2026-11-01, submitted", False),
-        ("topic.md", "Audit due 2026-11-01, now 2026-12-01", False),
-        ("topic.md", "Write `due 2026-11-01`\n```\ndue 2026-11-01\n```\n~~due 2026-11-01~~", False),
-        ("topic.md", "- [x] Migrate\nStatus: done\nSee [the guide](guide.md)", False),
-        ("topic.md", f"{FEEDBACK_FRONT_MATTER}Write dates in full: due 2026-11-01", False),
-        ("MEMORY.md", "Every check ends as DONE or OPEN", False),
-        ("MEMORY.md", "✅ Small commits", False),
-        ("MEMORY.md", "<!-- Format:\n- [Title](file.md) — hint -->", False),
-        ("MEMORY.md", "- [Gone](gone.md) — hint", True),
-        ("MEMORY.md", "- Billing migration — DONE", True),
-    ],
-)
-def test_only_missed_deadline_or_dead_index_entry_is_stale(tmp_path, name, text, is_stale):
-    (tmp_path / name).write_text(text)
-    entries = find_stale_entries(build_memory(tmp_path, {name: text}), date(2026, 11, 10), None)
-    assert len(list(entries)) == is_stale
-
-
-@pytest.mark.parametrize(
-    ("data", "expected"), [(b"a\n\nb\n", False), (b"a\n\n", True), (b"a\n\nb\nc\n", False), (b"a\nc\n", True)]
-)
-def test_interrupted_deletion_counts_as_written_only_if_line_is_absent(data, expected):
-    edit = MemoryEdit(
-        key="k",
-        path="/memory/MEMORY.md",
-        project_directory="/api",
-        old_line="b",
-        new_line="",
-        reason="",
-        evidence=[],
-        hash_before=compute_hash(b"a\n\nb\n"),
-        hash_after=compute_hash(b"a\n\n"),
-    )
-    assert was_edit_written(edit, data) == expected
