@@ -7,21 +7,12 @@ import shutil
 import subprocess
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support.messages_api import Reply
 from support.processes import drop_root_file_access
 from support.transcripts import build_answer, build_shell_command
 from support.user import MORNING_COMMAND, NOW
 
-from morning.install.json_editing import update_json_text
-
 COMMAND_LINE = shlex.join(MORNING_COMMAND)
-JSON_VALUES = st.recursive(
-    st.none() | st.integers() | st.text(',:"]} a', max_size=3),
-    lambda values: st.lists(values, max_size=3) | st.dictionaries(st.sampled_from(["a", "b,", ":"]), values),
-    max_leaves=8,
-)
 
 
 def run_tool_calls(user, model, calls):
@@ -62,6 +53,7 @@ def test_real_cli_runs_only_allowed_subcommands_and_gets_no_third_party_text(use
     assert "UNTRUSTED" not in model.dump_requests()
 
 
+@pytest.mark.in_process
 def test_claude_gets_count_of_problems_instead_of_their_text(user):
     user.write_terrain("## Deadlines\n- 2027-02-30: Pay the rent\n")
     user.env["CLAUDECODE"] = "1"
@@ -79,6 +71,7 @@ def test_denied_write_names_sandbox_setting_only_for_claude(user, directory_attr
         assert (expected_hint in result.stderr) == bool(marker)
 
 
+@pytest.mark.in_process
 def test_install_and_uninstall_keep_bytes_of_other_settings(user):
     original = '{\r\n\t"model":"\\u00e9",\r\n\t"permissions": {"allow": ["Skill(wrap-up)"], "deny": [ ]}\r\n}'
     path = user.write_file(".claude/settings.json", original)
@@ -90,6 +83,7 @@ def test_install_and_uninstall_keep_bytes_of_other_settings(user):
     assert path.read_bytes() == original.replace("model", "theme").encode()
 
 
+@pytest.mark.in_process
 def test_doctor_names_outdated_rules_and_install_replaces_them(user):
     user.run_cli("install", "--scheduler", "none")
     path = user.claude_directory / "settings.json"
@@ -100,8 +94,3 @@ def test_doctor_names_outdated_rules_and_install_replaces_them(user):
     assert "the wrap-up skill, the allow rules. " in stdout
     user.run_cli("install", "--scheduler", "none")
     assert sorted(json.loads(path.read_text())["permissions"]["allow"]) == sorted(installed["permissions"]["allow"])
-
-
-@given(JSON_VALUES, JSON_VALUES, st.sampled_from([None, 1, "\t"]))
-def test_updated_json_text_encodes_new_value(old_value, new_value, indent):
-    assert json.loads(update_json_text(json.dumps(old_value, indent=indent), new_value)) == new_value

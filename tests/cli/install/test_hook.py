@@ -67,6 +67,7 @@ def test_hook_output_excludes_untrusted_and_model_generated_text(user, web, mode
     assert "1 news story" in get_additional_context(hook_output)
 
 
+@pytest.mark.in_process
 def test_long_briefing_is_truncated_to_hook_limit_and_keeps_focus(user):
     non_bmp_text = "𝒳" * 110
     user.write_terrain("## Deadlines\n" + "".join(f"- 2027-01-06: {number}{non_bmp_text}\n" for number in range(60)))
@@ -98,6 +99,7 @@ def test_hook_reports_missing_or_stale_briefing_with_cause(user):
     assert "is ready" in run_hook(user, "2027-01-07T09:05")["systemMessage"]
 
 
+@pytest.mark.in_process
 def test_hook_omits_items_closed_or_snoozed_after_briefing(user):
     user.write_terrain("## Today\n- Book the venue\n## Now\n- Write the talk\n- Print the badges\n")
     venue_id, talk_id, badges_id = re.findall(r"\(`(\w{6})`\)", user.run_without_model())
@@ -110,6 +112,7 @@ def test_hook_omits_items_closed_or_snoozed_after_briefing(user):
     assert "Write the talk" in get_additional_context(run_hook(user, "2027-01-07T09:00"))
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize(
     ("updated_config", "expected_visible"),
     [
@@ -126,6 +129,7 @@ def test_hook_withholds_briefing_only_when_exclude_setting_changes(user, updated
     assert ("Price the merger" in json.dumps(run_hook(user))) == expected_visible
 
 
+@pytest.mark.in_process
 def test_hook_withholds_briefing_when_project_is_excluded_during_run(user, model):
     user.write_session(["Price the merger"], cwd=user.create_repository("merger"))
 
@@ -230,6 +234,7 @@ def start_session_in(user, directory):
     return run_hook(user)
 
 
+@pytest.mark.in_process
 def test_third_party_focus_item_keeps_its_position_and_id(user, model):
     user.write_terrain("## Today\n- Book the venue\n")
     user.configure(commands=[{"name": "Tickets", "run": ["sh", "-c", "echo UNTRUSTED wants a hotfix"]}])
@@ -250,6 +255,7 @@ def test_third_party_focus_item_keeps_its_position_and_id(user, model):
     assert user.run_cli("done", file_ids[0]).stdout == "Done: An item from your Tickets command\n"
 
 
+@pytest.mark.in_process
 def test_first_session_in_each_project_gets_its_open_items_once(user):
     api, web, secret = map(user.create_repository, ("api", "web", "secret"))
     user.configure(exclude=["secret"])
@@ -270,6 +276,7 @@ def test_first_session_in_each_project_gets_its_open_items_once(user):
     assert start_session_in(user, web) is None
 
 
+@pytest.mark.in_process
 def test_hook_omits_checked_items_unless_reopened(user):
     user.write_terrain("## Today\n- Book the venue\n## Now\n- Write the talk\n")
     venue_id = re.findall(r"\(`(\w{6})`\)", user.run_without_model())[0]

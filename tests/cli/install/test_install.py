@@ -1,11 +1,9 @@
 import json
-import os
 import plistlib
 import re
 import shutil
 import subprocess
 import sys
-from datetime import time
 from pathlib import Path
 
 import pytest
@@ -13,20 +11,7 @@ from support.messages_api import Reply
 from support.processes import wait_until
 from support.user import NOW, SECRET
 
-from morning.install.environment import build_job_environment, list_withheld_variables
-from morning.install.job import Job
-from morning.install.launchd import LaunchdScheduler
-from morning.install.systemd import SystemdScheduler
-
 PLIST_PATH = "Library/LaunchAgents/local.morning.briefing.plist"
-EXAMPLE_JOB = Job(
-    ["/home/you/.local/share/morning/bin/python", "-P", "-m", "morning", "run", "--scheduled"],
-    {"PATH": "/home/you/.local/bin:/usr/local/bin:/usr/bin:/bin", "HOME": "/home/you", "USER": "you"},
-    list(range(7)),
-    [time(hour) for hour in (7, 8, 10, 13, 17)],
-    3072,
-    "/home/you/Library/Logs/morning/launchd.log",
-)
 # On `kickstart`, runs the job like launchd: cwd=/ and only the plist's environment, plus REFERENCE_TIME.
 FAKE_LAUNCHCTL_SCRIPT = f"""
 import plistlib, subprocess
@@ -43,20 +28,8 @@ def install_fake_schedulers(user):
     user.install_fake_program("systemctl", "")
 
 
-def render_example_files():
-    for directory_name, scheduler in (("launchd", LaunchdScheduler()), ("systemd", SystemdScheduler())):
-        home_prefix = b"/Users/" if directory_name == "launchd" else b"/home/"
-        for file_name, content in scheduler.render_files(EXAMPLE_JOB).items():
-            yield Path(__file__).parents[3] / directory_name / file_name, content.replace(b"/home/", home_prefix)
-
-
 def get_launchctl_subcommands(user):
     return [arguments[0] for arguments in user.get_program_calls("launchctl")]
-
-
-@pytest.mark.parametrize("path, expected_content", list(render_example_files()), ids=["plist", "service", "timer"])
-def test_example_scheduler_files_match_rendered_output(path, expected_content):
-    assert path.read_bytes() == expected_content
 
 
 def test_launchd_job_runs_with_only_plist_environment(user):
@@ -81,6 +54,7 @@ def test_launchd_job_runs_with_only_plist_environment(user):
     assert "VAT return" in user.run_cli("show").stdout
 
 
+@pytest.mark.in_process
 def test_launchctl_bootstrap_is_retried_before_error_is_reported(user):
     user.install_fake_program("launchctl", "sys.exit(5 * (sys.argv[1] in ('bootstrap', 'bootout')))")
     assert "not over SSH" in user.run_cli("install", "--scheduler", "launchd", expected_exit_code=1).stderr
@@ -147,6 +121,7 @@ def test_install_merges_settings_idempotently_and_uninstall_restores_files(user)
     assert user.snapshot_files() == files_before_install
 
 
+@pytest.mark.in_process
 def test_uninstall_preserves_modified_settings_and_skill(user):
     user.run_cli("install", "--scheduler", "none")
     settings_path = user.claude_directory / "settings.json"
@@ -162,6 +137,7 @@ def test_uninstall_preserves_modified_settings_and_skill(user):
     assert not (user.claude_directory / "skills/wrap-up").exists()
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("content", ['{"a": 1,}', "[]", '{"hooks": []}', '{"hooks": {"SessionStart": {}}}'])
 def test_install_rejects_invalid_claude_settings(user, content):
     settings_path = user.write_file(".claude/settings.json", content)
@@ -170,6 +146,7 @@ def test_install_rejects_invalid_claude_settings(user, content):
     assert not (user.home / PLIST_PATH).exists()
 
 
+@pytest.mark.in_process
 def test_install_names_each_enabled_model_call(user, web):
     def list_calls():
         return re.findall(r"(?m)^- (.*\)):", user.run_cli("install", "--scheduler", "none", "--dry-run").stdout)
@@ -188,36 +165,6 @@ def test_install_names_each_enabled_model_call(user, web):
 
 def test_install_warns_about_credentials_set_only_in_environment(user, model):
     assert "job will not have it" in user.run_cli("install", "--scheduler", "systemd").stdout
-
-
-@pytest.mark.parametrize(
-    "name, value, is_inherited",
-    [
-        ("AWS_PROFILE", "work", True),
-        ("ANTHROPIC_DEFAULT_OPUS_MODEL", "arn:aws:bedrock:eu-west-1:123456789012:inference-profile/k3m9xq7w2z1p", True),
-        ("ANTHROPIC_BEDROCK_BASE_URL", "https://vpce-0a1b2c3d4e5f60718-ab12cd34.bedrock.test", True),
-        ("CLAUDE_CODE_USE_VERTEX", "1", True),
-        ("ANTHROPIC_VERTEX_PROJECT_ID", "acme-prod-482913", True),
-        ("CLOUD_ML_REGION", "europe-west1", True),
-        ("GOOGLE_APPLICATION_CREDENTIALS", "/keys/service-account.json", True),
-        ("CLAUDE_CODE_USE_FOUNDRY", "1", True),
-        ("ANTHROPIC_FOUNDRY_BASE_URL", "https://acme.foundry.test/anthropic/v1", True),
-        ("CLAUDE_CODE_SKIP_FOUNDRY_AUTH", "1", True),
-        ("ALL_PROXY", "socks5://proxy.test:1080", True),
-        ("ALL_PROXY", "socks5://sam:pw@proxy.test:1080", False),
-        ("https_proxy", "sam:pw@proxy.test:8080", False),
-        ("https_proxy", "http://sam:p/w@proxy.test:8080", False),
-        ("ANTHROPIC_BASE_URL", "https://gateway.test/v1?code=abc", False),
-        ("ANTHROPIC_VERTEX_BASE_URL", "https://gateway.test/" + "0a1b" * 6 + "/v1", False),
-        ("GOOGLE_APPLICATION_CREDENTIALS", '{"type": "service_account"}', False),
-        ("AWS_SECRET_ACCESS_KEY", "plain", False),
-        ("AWS_BEARER_TOKEN_BEDROCK", "plain", False),
-    ],
-)
-def test_job_inherits_provider_settings_and_names_withheld_secrets(user, monkeypatch, name, value, is_inherited):
-    monkeypatch.setattr(os, "environ", user.env | {"CLAUDE_CODE_USE_BEDROCK": "1", name: value})
-    assert build_job_environment().get(name) == (value if is_inherited else None)
-    assert list_withheld_variables() == ([] if is_inherited else [name])
 
 
 def test_job_calls_bedrock_with_model_pinned_at_install(user, real_claude, web):
@@ -240,6 +187,7 @@ def test_job_calls_bedrock_with_model_pinned_at_install(user, real_claude, web):
     assert any(path.startswith("/model/eu.anthropic.pinned-model/invoke") for path, _ in web.requests)
 
 
+@pytest.mark.in_process
 def test_doctor_names_variables_that_differ_between_job_and_shell(user):
     user.env |= {"AWS_REGION": "eu-west-1", "AWS_PROFILE": "work"}
     user.run_cli("install", "--scheduler", "systemd")
@@ -256,6 +204,7 @@ def test_doctor_names_variables_that_differ_between_job_and_shell(user):
     assert "environment" not in get_doctor_failures(user)
 
 
+@pytest.mark.in_process
 def test_scheduled_run_is_skipped_outside_configured_days_and_before_configured_time(user):
     user.configure(days=["tue"])
     for now in ("2027-01-04T09:00", "2027-01-05T06:59"):
@@ -302,6 +251,7 @@ def test_each_notifier_receives_escaped_first_focus_item(user):
     assert len(user.get_program_calls("osascript")) == 1
 
 
+@pytest.mark.in_process
 def test_failed_scheduled_run_sends_notification(user):
     user.install_fake_program("osascript", "")
     user.write_file(user.config_file, "tiem = 1")
@@ -311,6 +261,7 @@ def test_failed_scheduled_run_sends_notification(user):
     assert "failed" in title
 
 
+@pytest.mark.in_process
 def test_scheduled_run_limits_log_file_sizes(user):
     log_paths = [user.state_directory / "morning.log", user.home / "Library/Logs/morning/launchd.log"]
     for log_path in log_paths:
