@@ -151,6 +151,7 @@ def test_done_and_memory_accept_during_run_are_persisted(user, model, memory_ind
     assert get_waiting_edit_ids(user) == []
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("relative_path", ["Briefing.md", "Documents/Field-Notes/2027-01-05-Briefing.md"])
 @pytest.mark.parametrize("has_existing_briefing", [True, False], ids=["edited", "created"])
 def test_user_modified_briefing_is_backed_up_and_backup_path_is_reported_once(
@@ -197,6 +198,7 @@ def test_state_logs_and_backups_are_owner_only_with_zero_umask(user, model, memo
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
 
 
+@pytest.mark.in_process
 def test_oversized_log_is_rotated(user):
     user.write_file(user.state_directory / "morning.log", "old line\n" * 60_000)
     user.run_without_model()

@@ -226,3 +226,12 @@ class User:
             if has_same_home and process.info["status"] != psutil.STATUS_ZOMBIE:
                 processes.append(process)
         return processes
+
+
+def format_january_time(day, time_of_day="07:00"):
+    return f"2027-01-{day:02}T{time_of_day}"
+
+
+def create_daily_commits(user, repository, *days):
+    for day in days:
+        user.create_commit(repository, f"Routine {day}", format_january_time(day, "12:00"))

@@ -6,15 +6,7 @@ import re
 import pytest
 from support.loops import FAILING_RUN
 from support.parsing import get_section
-
-
-def format_january_time(day, time_of_day="07:00"):
-    return f"2027-01-{day:02}T{time_of_day}"
-
-
-def create_daily_commits(user, repository, *days):
-    for day in days:
-        user.create_commit(repository, f"Routine {day}", format_january_time(day, "12:00"))
+from support.user import create_daily_commits, format_january_time
 
 
 def test_absence_suspends_model_calls_and_notifications_until_user_returns(user, model):
@@ -38,6 +30,7 @@ def test_absence_suspends_model_calls_and_notifications_until_user_returns(user,
     assert "Welcome back" not in user.run_briefing("--scheduled", now=format_january_time(15))
 
 
+@pytest.mark.in_process
 def test_manual_run_ends_absence(user):
     user.create_commit(user.create_repository(), "Before leaving")
     user.run_without_model()
@@ -45,6 +38,7 @@ def test_manual_run_ends_absence(user):
     assert "Welcome back" in user.run_without_model(now=format_january_time(8, "09:00"))
 
 
+@pytest.mark.in_process
 def test_consecutive_commit_days_with_ready_draft_trigger_bold_move_once_per_week(user):
     repository = user.create_repository()
     user.write_file(
@@ -61,6 +55,7 @@ def test_consecutive_commit_days_with_ready_draft_trigger_bold_move_once_per_wee
     assert "## Bold Move" not in user.run_without_model(now=format_january_time(9))
 
 
+@pytest.mark.in_process
 def test_model_bold_move_is_accepted_only_with_detected_evidence(user, model):
     user.write_terrain("## Now\n- A task\n")
 
@@ -77,6 +72,7 @@ def test_model_bold_move_is_accepted_only_with_detected_evidence(user, model):
     assert "not been touched for 35 days" in second_request["facts"][-1]["text"]
 
 
+@pytest.mark.in_process
 def test_missing_session_report_triggers_no_bold_move(user):
     user.write_session(["one", "two", "three"])
     for report_date in ("2026-12-30", "2027-01-02"):
@@ -84,6 +80,7 @@ def test_missing_session_report_triggers_no_bold_move(user):
     assert "## Bold Move" not in user.run_without_model()
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize(
     "days, expected_is_weekly", [((11, 12), [True, False]), ((6, 7, 12, 13), [False, False, True, False])]
 )
@@ -112,6 +109,7 @@ def test_weekly_review_on_first_run_counts_only_user_written_commitments(user, m
     assert "(Weekly Review)" in user.run_without_model("--weekly", now=format_january_time(13))
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize(
     "active_days, today, expected_is_away",
     [

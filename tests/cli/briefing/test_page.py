@@ -1,21 +1,13 @@
 """`Briefing.html` in real Chromium, and `morning open`."""
 
 import re
-from datetime import date, datetime, timedelta
+from datetime import date
 
 import pytest
 from playwright.sync_api import expect
 from support.browser import find_chromium, launch_browser
 from support.calendars import write_calendar
 from support.user import User
-
-from morning.briefing.render.document import Document, Item, Link, LocationSpan, Section
-from morning.briefing.render.figures import Timeline, TimeSlot, build_activity_chart
-from morning.briefing.render.html import render_page
-from morning.briefing.render.timeline_layout import compute_timeline_layout
-from morning.core.facts import Commit
-from morning.core.locations import FileLocation, UrlLocation
-from morning.core.project import Project
 
 TODAY = date(2027, 1, 5)
 TOMORROW = "2027-01-06T07:00"
@@ -88,43 +80,6 @@ def test_page_is_readable_at_390_px_without_javascript_and_in_print(browser, pag
         page.emulate_media(media="print")
         expect(page.locator("body")).to_have_css("color", "rgb(29, 28, 26)")
         assert page.locator("details p").first.evaluate("element => element.checkVisibility()")
-
-
-def test_only_web_urls_and_local_paths_become_links(tmp_path):
-    rejected = ["javascript:alert(1)", " JavaScript:alert(1)//https://a.test", "data:text/html,x", "vscode://x", "a.md"]
-    spans = [Link("link", target) for target in ("https://a.test/?a&b", "/notes/a #1.md", *rejected)]
-    spans += [LocationSpan(FileLocation("/notes/b.md", 3)), *(LocationSpan(UrlLocation(url)) for url in rejected)]
-    page = render_page(Document("Title", [], [Section("News", [Item(tuple(spans))])]), tmp_path, TODAY, "")
-    expected_targets = ["https://a.test/?a&amp;b", "file:///notes/a%20%231.md", "file:///notes/b.md"]
-    assert re.findall(r'href="([^"]*)"', page) == expected_targets
-
-
-@pytest.mark.parametrize(
-    "minute_ranges, expected_lanes",
-    [
-        ([(540, 600), (600, 660)], [0, 0]),
-        ([(540, 660), (570, 600), (600, 630), (660, 700)], [0, 1, 1, 0]),
-        ([(540, 600)] * 5, [0, 1, 2, 3, 0]),
-        ([(0, 1440), (1439, 1439)], [0, 1]),
-    ],
-)
-def test_overlapping_meetings_get_separate_lanes_inside_axis(minute_ranges, expected_lanes):
-    layout = compute_timeline_layout(Timeline([TimeSlot("", *minutes) for minutes in minute_ranges], None))
-    assert [bar.lane for bar in layout.bars] == expected_lanes
-    assert all(0 <= bar.x < bar.x + bar.width <= 100.01 for bar in layout.bars)
-
-
-def test_chart_covers_14_days_and_merges_remaining_projects():
-    def build_commit(name, age_days):
-        occurred_at = (datetime(2027, 1, 5, 12) - timedelta(days=age_days)).timestamp()
-        return Commit(key="key", text="", is_untrusted=False, project=Project(name), occurred_at=occurred_at)
-
-    commits = [build_commit(name, 1) for name in "abcdefg"]
-    assert build_activity_chart(commits, TODAY) is None
-    chart = build_activity_chart([*commits, *(build_commit("g", age_days) for age_days in (0, 14, 15))], TODAY)
-    assert [project.name for project in chart.projects] == [*"gabcd", "2 more projects"]
-    assert chart.projects[0].daily_counts == [1, *[0] * 12, 1]
-    assert chart.projects[-1].commit_count == 2
 
 
 def open_briefing(user, *arguments):

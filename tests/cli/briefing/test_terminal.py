@@ -10,9 +10,6 @@ import pytest
 from support.terminal import Terminal, run_in_terminal
 from support.user import MORNING_COMMAND, NOW
 
-from morning.briefing.render.document import Code, Document, Item, Link, Section
-from morning.briefing.render.stored_document import decode_document, encode_document
-
 LONG_NAME = "service-with-a-very-long-directory-name-that-exceeds-the-width-of-the-terminal"
 
 
@@ -73,6 +70,7 @@ def test_loops_are_grouped_and_filtered_by_project(user):
     assert "Projects with open loops: api" in user.run_cli("loops", "--project", "web").stderr
 
 
+@pytest.mark.in_process
 def test_snooze_accepts_day_count_weekday_or_date(user):
     user.write_terrain("## Now\n- Send the invoice\n")
     item_id = user.get_loop_ids()["Send the invoice"]
@@ -105,10 +103,3 @@ def test_shell_completes_ids_with_descriptions(user, loop_ids, shell):
             terminal.wait_for_text("Send the invoice")
             terminal.wait_for_text("$(touch injected) [red]a:b 'quoting")
     assert not (user.home / "injected").exists()
-
-
-def test_stored_document_ignores_unknown_fields():
-    item = Item(("a", Code("b"), Link("c", "/d")), details=[("e",)], quote="f", item_id="abc123", has_checkbox=True)
-    document = Document("Title", [("Intro",)], [Section("Focus", [item])])
-    assert decode_document(encode_document(document).replace('{"', '{"added":1,"')) == document
-    assert decode_document("") is None

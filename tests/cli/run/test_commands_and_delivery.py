@@ -1,5 +1,6 @@
 """The `commands` and `deliver` settings, which run user-configured programs."""
 
+import pytest
 from support.parsing import get_section
 
 APPEND_TO_INBOX_SCRIPT = "open(os.path.expanduser('~/inbox'), 'ab').write(sys.stdin.buffer.read())"
@@ -43,6 +44,7 @@ def test_failed_delivery_is_retried_and_successful_delivery_is_not_repeated(user
     assert "2027-01-06 was not delivered" in get_section(briefing, "Problems")
 
 
+@pytest.mark.in_process
 def test_delivery_omits_user_edits_and_failure_is_reported_only_in_next_briefing(user):
     user.configure(deliver=["mail"])
     briefing = user.run_without_model()
@@ -58,6 +60,7 @@ def test_delivery_omits_user_edits_and_failure_is_reported_only_in_next_briefing
         assert "01-06 was not delivered" in user.run_without_model("--force", now="2027-01-07T07:00")
 
 
+@pytest.mark.in_process
 def test_long_command_output_is_ranked_and_cited_line_is_kept(user, model):
     lines = [f"Tidy module {name}" for name in "abcdef"]
     lines += ["Non-blocking cleanup", "Ledger export columns", "Renew domain, due tomorrow", "Fix blocks the release"]

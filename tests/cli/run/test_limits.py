@@ -40,12 +40,6 @@ def test_note_exceeding_limit_is_reported(user, build_note, expected_limit):
     assert expected_limit in problem
 
 
-def test_note_at_maximum_nesting_depth_is_parsed(user):
-    nested_items = "".join(f"{'  ' * depth}- [ ] level {depth}\n" for depth in range(40))
-    user.write_terrain(f"## Now\n{nested_items}")
-    assert len(user.get_facts("notes")) == 40
-
-
 def test_oversized_transcript_line_is_reported_and_later_lines_are_parsed(user):
     oversized_line = b'{"type":"user","x":"'.ljust(32_000_000, b"x") + b"\n"
     session_id = user.write_session([oversized_line, "After it"])

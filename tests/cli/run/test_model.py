@@ -9,8 +9,6 @@ from support.messages_api import Reply
 from support.model import build_raw_reply
 from support.parsing import get_section
 
-from morning.model.statements import Statement, validate_statement
-
 
 def build_cited_statement(data, fact_substring, text):
     """Return a statement of `text` that cites the first fact in `data` containing `fact_substring`."""
@@ -97,6 +95,7 @@ def test_malformed_reply_is_requested_again(user, model):
     assert "## Problems" not in briefing
 
 
+@pytest.mark.in_process
 def test_unsupported_statements_and_urls_are_removed_and_focus_is_backfilled(user, model):
     model.script = lambda data: {
         "focus": [
@@ -111,31 +110,6 @@ def test_unsupported_statements_and_urls_are_removed_and_focus_is_backfilled(use
     assert "evil" not in briefing
     assert "Stream the exports, see today." in briefing
     assert get_section(briefing, "Today's Focus").count("- [ ]") == 3
-
-
-@pytest.mark.parametrize(
-    "text, is_accepted",
-    [
-        ("Fix ledger/retry.py by Friday, in 3 days.", True),
-        ("Fix `backoff()` in three days; it may help CI/CD.", True),
-        ("Read https://docs.test/a.", True),
-        ("Fix it in 4 days.", False),
-        ("Fix it in four days.", False),
-        ("Fix it by Thursday.", False),
-        ("Fix it by tomorrow.", False),
-        ("Fix it by Feb 8.", False),
-        ("Upgrade to 3.8.", False),
-        ("Fix src/main.", False),
-        ("Fix jitter.py.", False),
-        ("Run `rm -rf x`.", False),
-        ("Visit evil.test now.", False),
-    ],
-)
-def test_statement_is_accepted_only_if_supported_by_cited_facts(text, is_accepted):
-    fact_texts_by_id = {"a": "backoff() in ledger/retry.py https://docs.test/a Fri Jan 8, in 3 days", "b": "4 Thu 3.8"}
-    expected = Statement(text, ["a"]) if is_accepted else None
-    prompt_facts = {fact_id: {"id": fact_id, "text": fact_text} for fact_id, fact_text in fact_texts_by_id.items()}
-    assert validate_statement(Statement(text, ["a", "x"]), prompt_facts) == expected
 
 
 RATE_LIMIT_HEADERS = {
@@ -243,6 +217,7 @@ def test_claude_environment_sets_user_and_omits_claudecode(user):
     assert "in model prose." in user.run_briefing()
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("text", ["See now", "File the VAT return for 99 customers"])
 def test_focus_names_its_item_whatever_the_model_wrote(user, model, text):
     shutil.rmtree(user.workspace)  # The sample notes have more urgent items.

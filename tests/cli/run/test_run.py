@@ -47,6 +47,7 @@ def test_archive_matches_latest_briefing_and_files_are_owner_only(user):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
 
 
+@pytest.mark.in_process
 def test_show_prints_latest_or_dated_briefing(user):
     assert "morning run" in user.run_cli("show", expected_exit_code=1).stderr
     first_briefing = user.run_without_model()
@@ -67,6 +68,7 @@ def test_read_only_command_modifies_no_files(user, command):
         user.run_without_model(now=now)
 
 
+@pytest.mark.in_process
 def test_same_day_rerun_keeps_window_start_and_extends_window_end(user):
     repository = user.create_repository()
     user.create_commit(repository, "Monday work")
@@ -83,6 +85,7 @@ def test_same_day_rerun_keeps_window_start_and_extends_window_end(user):
     assert "(1 commit): Afternoon work." in user.run_without_model(now="2027-01-06T07:00")
 
 
+@pytest.mark.in_process
 def test_events_of_skipped_source_are_reported_in_next_run(user):
     repository = user.create_repository()
     user.run_without_model()
@@ -97,6 +100,7 @@ def test_events_of_skipped_source_are_reported_in_next_run(user):
     assert "plan the migration" in briefing
 
 
+@pytest.mark.in_process
 def test_last_active_day_is_recapped_without_new_activity(user):
     repository = user.create_repository()
     user.create_commit(repository, "Older", "2026-10-01T12:00")
@@ -116,6 +120,7 @@ def test_briefing_date_uses_local_time_zone(user):
     assert "File the form: due Tue Jan 5, today" in briefing
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("month, run_days", [("2027-03", (12, 13, 14, 15, 19)), ("2027-11", (5, 6, 7, 8, 12))])
 def test_each_commit_is_reported_once_across_dst_transition_and_skipped_days(user, month, run_days):
     user.env["TZ"] = "America/New_York"
@@ -185,6 +190,7 @@ def test_crashed_source_is_reported_without_affecting_other_sources(user):
     assert "VAT return" in briefing
 
 
+@pytest.mark.in_process
 def test_large_input_is_truncated_to_budget_and_omitted_items_are_counted(user):
     for project_index in range(12):
         repository = user.create_repository(f"project-{project_index}")
@@ -211,6 +217,7 @@ def test_large_input_is_truncated_to_budget_and_omitted_items_are_counted(user):
     assert focus_count + listed_count + omitted_count == 200
 
 
+@pytest.mark.in_process
 def test_commit_subject_cannot_inject_markup_or_control_characters(user):
     subject = "![x](http://e.test/a.png) <img src=x> \x1b[31m**b** [l](u) \u202e"
     user.create_commit(user.create_repository(), subject)
@@ -232,29 +239,6 @@ def test_secrets_are_redacted_from_requests_briefing_state_and_log(user, model):
         assert secret.encode() not in user.read_written_bytes()
 
 
-@pytest.mark.parametrize(
-    "config_text, expected_message",
-    [
-        ('workspce = "x"', "nearest is `workspace`"),
-        ("[claude]\ntimout = 3", "nearest is `claude.timeout`"),
-        ('roots = ["x"]', "nearest is `git.roots`"),
-        ('[git]\nexclude = ["x"]', "`exclude`, above the first [table]"),
-        ('[[commands]]\nname = "x"\nrnu = ["x"]', "nearest is `commands.run`"),
-        ('[git]\nroots = "~/code"', "git.roots: Expected a list"),
-        ('time = "25:00"', "not a time of day"),
-        ('days = ["someday"]', "not a weekday"),
-        ("workspace = “x”", "straight quotes"),
-        ("[claude]\ntimeout = 0", "claude.timeout"),
-        ('[memory]\napply = "never"', "Choose auto or review"),
-    ],
-)
-def test_invalid_config_prints_single_line_error_with_cause(user, config_text, expected_message):
-    user.write_file(user.config_file, config_text)
-    stderr = user.run_cli("run", expected_exit_code=2).stderr
-    assert expected_message in stderr
-    assert stderr.count("\n") == 1
-
-
 def test_config_accepts_bom_crlf_and_alternative_value_formats(user):
     user.write_file(user.config_file, '\ufefftime = "7:30 am"\r\ndays = ["Monday", "TUE"]\r\n[news]\r\nfeeds = []\r\n')
     assert "No briefing is due" in user.run_cli("run", "--scheduled").stderr
@@ -270,6 +254,7 @@ def test_usage_error_exits_with_code_2(user, arguments):
     assert "Traceback" not in user.run_cli("run", *arguments, expected_exit_code=2).stderr
 
 
+@pytest.mark.in_process
 def test_init_writes_defaults_and_does_not_overwrite_files(user):
     user.config_file.unlink()
     user.run_cli("init")

@@ -47,6 +47,7 @@ def test_eleven_days_leave_two_briefings_a_day_and_share_checked_boxes(machines)
     assert len(desktop.get_loop_ids(now)) == 14 - 11
 
 
+@pytest.mark.in_process
 def test_checked_box_changes_no_past_briefing_on_a_single_machine(user):
     user.write_terrain("## Now\n- Ship it\n")
     user.run_without_model()
@@ -92,6 +93,7 @@ def test_copied_state_directory_gets_its_own_machine_id(machines):
     assert desktop.read_briefing(desktop.archive / "2027-01-06-Briefing.md") == desktop_briefing
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("workspace", ["~/code/notes", "~/code/notes/vault/morning"])
 def test_generated_files_are_not_uncommitted_work(user, workspace):
     repository = user.create_repository("notes")

@@ -1,12 +1,11 @@
 """A source that fails as a whole costs one line under Problems."""
 
 import shutil
-from pathlib import Path
 
 import pytest
+from support.docs import PROJECT_ROOT
 from support.parsing import get_section
 
-PROJECT_ROOT = Path(__file__).parents[3]
 UNKNOWN_KIND_SOURCE = """
 from morning.core.facts import BaseFact
 from morning.core.source_records import SourceResult
@@ -38,6 +37,7 @@ def test_undecodable_worker_result_is_one_problem(user, tmp_path):
     assert "Fix the footer" in briefing
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("repository_count", [1, 2, 8])
 def test_missing_git_is_one_problem_for_any_repository_count(user, repository_count):
     for index in range(repository_count):

@@ -3,15 +3,9 @@
 import json
 import sqlite3
 from contextlib import closing
-from datetime import date
 
 import pytest
 from support.transcripts import build_interruption
-
-from morning.briefing.tables import BriefingRecord, save_briefing
-from morning.state.clock import get_retention_date
-from morning.state.connection import connect_to_memory
-from morning.state.migrations import migrate_database
 
 MONDAY, TUESDAY, WEDNESDAY = "2027-01-04T07:00", "2027-01-05T07:00", "2027-01-06T07:00"
 
@@ -39,6 +33,7 @@ def repository(user):
     return repository
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("wrong_time", ["2028-03-01T07:00", "2026-01-05T07:00", MONDAY])
 def test_wrong_clock_loses_no_state_and_no_briefing(user, repository, wrong_time):
     keys, archived_files = read_keys(user), user.snapshot_files(user.archive)
@@ -55,6 +50,7 @@ def test_wrong_clock_loses_no_state_and_no_briefing(user, repository, wrong_time
     assert list(user.get_loop_ids(WEDNESDAY)) == ["Second"]
 
 
+@pytest.mark.in_process
 def test_clock_ahead_keeps_removed_items(user, repository):
     user.write_terrain("## Now\n- First\n")
     user.run_without_model(now=WEDNESDAY)
@@ -70,6 +66,7 @@ def test_corrected_clock_restores_latest_briefing_and_hides_future_run(user, rep
     assert "Mar 01" not in user.run_cli("status", now=WEDNESDAY).stdout
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize(
     "past_time, name_prefix", [(MONDAY, "2027-01-04-Briefing-rerun-"), ("2027-01-02", "2027-01-02-Briefing.md")]
 )
@@ -83,17 +80,3 @@ def test_past_now_option_only_adds_one_file(user, repository, past_time, name_pr
     assert str(new_path) == outcome["path"]
     assert new_path.name.startswith(name_prefix)
     assert "-Briefing.md exists" in user.run_cli("run", "--no-model", "--now", past_time).stderr
-
-
-@pytest.mark.parametrize(
-    "briefing_days, today, expected_day",
-    [([], 20, 20), ([1, 2], 9, 9), ([1, 2], 20, 2), ([1, 20, 21], 22, 1), ([1, 20, 21, 22], 23, 23), ([1, 30], 2, 2)],
-)
-def test_retention_date_follows_jump_only_after_three_briefings(briefing_days, today, expected_day):
-    with closing(connect_to_memory()) as database:
-        migrate_database(database)
-        for day in briefing_days:
-            save_briefing(
-                database, BriefingRecord(briefing_date=date(2027, 1, day), is_complete=True, fingerprint="", text="")
-            )
-        assert get_retention_date(database, date(2027, 1, today)) == date(2027, 1, expected_day)

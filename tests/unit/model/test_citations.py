@@ -97,3 +97,28 @@ def test_statement_is_kept_only_if_cited_facts_support_it(fact_ids, supported, u
 )
 def test_text_may_paraphrase_dialogue_but_not_add_claims(text, is_kept):
     assert validate_text(text, DIALOGUE) == (text if is_kept else "")
+
+
+@pytest.mark.parametrize(
+    "text, is_accepted",
+    [
+        ("Fix ledger/retry.py by Friday, in 3 days.", True),
+        ("Fix `backoff()` in three days; it may help CI/CD.", True),
+        ("Read https://docs.test/a.", True),
+        ("Fix it in 4 days.", False),
+        ("Fix it in four days.", False),
+        ("Fix it by Thursday.", False),
+        ("Fix it by tomorrow.", False),
+        ("Fix it by Feb 8.", False),
+        ("Upgrade to 3.8.", False),
+        ("Fix src/main.", False),
+        ("Fix jitter.py.", False),
+        ("Run `rm -rf x`.", False),
+        ("Visit evil.test now.", False),
+    ],
+)
+def test_statement_is_accepted_only_if_supported_by_cited_facts(text, is_accepted):
+    fact_texts_by_id = {"a": "backoff() in ledger/retry.py https://docs.test/a Fri Jan 8, in 3 days", "b": "4 Thu 3.8"}
+    expected = Statement(text, ["a"]) if is_accepted else None
+    prompt_facts = {fact_id: {"id": fact_id, "text": fact_text} for fact_id, fact_text in fact_texts_by_id.items()}
+    assert validate_statement(Statement(text, ["a", "x"]), prompt_facts) == expected
