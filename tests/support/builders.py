@@ -20,9 +20,13 @@ def build_open_item_fact(kind, *, commit_count=0, **fields):
     return OPEN_ITEM_TYPES[kind](is_untrusted=False, **fields)
 
 
-def build_note(path, today, written_on=None):
-    """Build the parsing context of the note at `path`, for a first run at 07:00 on `today`."""
+def build_request(today, config=None):
+    """Build the request of a source's first run, at 07:00 on `today`."""
     now = datetime.combine(today, time(7)).astimezone()
     window = compute_next_window(None, now)
-    request = SourceRequest(config=Config(), now=now, window=window, history_start=window.start)
-    return Note(path, request, read_text(path), written_on)
+    return SourceRequest(config=config or Config(), now=now, window=window, history_start=window.start)
+
+
+def build_note(path, today, written_on=None):
+    """Build the parsing context of the note at `path`."""
+    return Note(path, build_request(today), read_text(path), written_on)

@@ -330,3 +330,7 @@ def generate_innocent_texts(seed):
 def is_leaked(secret, text):
     """Return whether `text` has any eight consecutive characters of `secret`, or all of a shorter one."""
     return any(secret[index : index + 8] in text for index in range(max(1, len(secret) - 7)))
+
+
+SHORT_TOKEN = generate_value(random.Random(1), "alnum", 12)
+HYPHENATED_TOKEN = "-".join(generate_value(random.Random(seed), "lower", 4) for seed in range(3))

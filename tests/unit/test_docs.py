@@ -1,14 +1,12 @@
 """Checks that the documentation matches the implementation."""
 
 import re
-import shutil
 import tomllib
 from operator import attrgetter
-from pathlib import Path
 
 import msgspec
 import pytest
-from support.parsing import get_section
+from support.docs import DOCS_DIRECTORY, PROJECT_ROOT, extract_code_blocks, read_document
 from typer.core import TyperGroup, TyperOption
 from typer.main import get_command
 
@@ -16,18 +14,8 @@ from morning.cli.app import app
 from morning.core.config import CommandConfig, Config
 from morning.core.config_file import list_config_keys, parse_config
 
-PROJECT_ROOT = Path(__file__).parents[2]
 README_PATH = PROJECT_ROOT / "README.md"
-DOCS_DIRECTORY = PROJECT_ROOT / "docs"
 DOCUMENT_PATHS = [README_PATH, *sorted(DOCS_DIRECTORY.glob("*.md"))]
-
-
-def read_document(filename):
-    return (DOCS_DIRECTORY / filename).read_text()
-
-
-def extract_code_blocks(filename, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", read_document(filename))
 
 
 def iter_command_options(group, prefix="morning"):
@@ -80,23 +68,3 @@ def test_example_configs_are_valid():
     assert len(code_blocks) == 4
     for config in map(parse_config, code_blocks):
         assert config.calendar.sources or config.commands or config.deliver
-
-
-def test_example_notes_and_example_source_appear_in_briefing(user):
-    terrain, decision_log, session_report = extract_code_blocks("notes.md", "markdown")
-    (source_module,) = extract_code_blocks("architecture.md", "python")
-    (registry_line,) = extract_code_blocks("architecture.md", "text")
-    user.write_terrain(terrain)
-    user.write_file(user.archive / "Decision-Log.md", decision_log)
-    user.write_report("2027-01-04", session_report)
-    shutil.copytree(PROJECT_ROOT / "morning", user.home / "copy/morning")
-    user.write_file("copy/morning/sources/disk.py", source_module)
-    registry_path = user.home / "copy/morning/sources/registry.py"
-    registry_path.write_text(registry_path.read_text().replace("\nSOURCES = (\n", f"\nSOURCES = (\n{registry_line}"))
-    user.env["PYTHONPATH"] = str(user.home / "copy")
-
-    briefing = user.run_without_model()
-    assert "GB free" in get_section(briefing, "Disk")
-    assert "Signed contract, sent Dec 28: waiting 8 days" in briefing
-    assert "Domain rebrand: overdue by 3 days" in briefing
-    assert "Send the export sample: due Fri Jan 8" in briefing

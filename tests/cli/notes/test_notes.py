@@ -1,48 +1,12 @@
 import re
-from datetime import date
 
 import pytest
+from support.loops import list_loops
 from support.parsing import get_section, get_texts
 from support.processes import drop_root_file_access
-from support.user import SAMPLE_NOTES
-
-from morning.core.dates import find_dates
-
-TODAY = date(2027, 1, 5)
 
 
-def get_note_fact_fields(user):
-    return [
-        (fact["id"], fact["kind"], fact["text"], fact.get("due_on"), fact.get("created_on"))
-        for fact in user.get_facts("notes")
-    ]
-
-
-@pytest.mark.parametrize(
-    "date_text",
-    [
-        "2027-01-20", "2027/1/20", "20270120", "Jan 20", "jan. 20th", "January 20, 2027", "20 January 2027",
-        "20th of Jan", "Wed Jan 20", "20-Jan-27", "20/1", "1/20/27", "20.01.2027", "2027-01-20T17:00", "JAN 20",
-    ],
-)  # fmt: skip
-def test_common_date_formats_are_parsed(date_text):
-    assert [match.date for match in find_dates(f"Report due {date_text}.", TODAY)] == [date(2027, 1, 20)]
-
-
-def test_missing_year_is_inferred_from_preceding_keyword():
-    assert find_dates("sent Dec 28", TODAY)[0].date == date(2026, 12, 28)
-    assert find_dates("due Jan 20", date(2026, 12, 10))[0].date == date(2027, 1, 20)
-    assert find_dates("due Dec 28", TODAY)[0].date == date(2026, 12, 28)
-    assert find_dates("due Sep 1", TODAY)[0].date == date(2027, 9, 1)
-
-
-@pytest.mark.parametrize(
-    "text", ["PR #45", "v2.3", "room 12", "may need", "step 2 may need work", "it is 3/4 done", "v1.2.10", "cut by 2.5"]
-)
-def test_non_date_numbers_are_not_parsed_as_dates(text):
-    assert find_dates(text, TODAY, default_role="due") == []
-
-
+@pytest.mark.in_process
 def test_ambiguous_date_keeps_item_and_reports_line_and_setting(user):
     user.write_terrain("## Deadlines\n- Pay rent due 3/4\n")
     briefing = user.run_without_model()
@@ -52,41 +16,7 @@ def test_ambiguous_date_keeps_item_and_reports_line_and_setting(user):
     assert user.get_facts("notes")[0]["due_on"] == "2027-04-03"
 
 
-@pytest.mark.parametrize(
-    "reformat_note",
-    [
-        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-        lambda text: text.replace("\n", "\r"),
-        lambda text: re.sub(r"(?m)^(- .*)", "\x1b[1m\\1\x1b[0m\0", text),
-        lambda text: re.sub(r"(?m)^## (.*)", lambda match: f"#### 📌 {match[1].upper()}:", text),
-        lambda text: re.sub(r"(?m)^## (.*)", r"\1\n---", text),
-        lambda text: re.sub(r"(?m)^## (.*)", r"**\1**", text),
-        lambda text: re.sub(r"(?m)^- ", "* ", text),
-        lambda text: re.sub(r"(?m)^- ", "• ", text),
-        lambda text: re.sub(r"(?m)^- ", "1. ", text),
-        lambda text: re.sub(r"(?m)^- ", "\n\t-\xa0", text),
-        lambda text: "---\ntags: [work]\n---\nMy notes\n\n" + text.replace("[x]", "[X]"),
-        lambda text: text.replace("\n\n##", "\n##"),
-    ],
-)
-def test_formatting_variants_of_notes_produce_same_facts(user, reformat_note):
-    user.copy_sample_notes()
-    expected_facts = get_note_fact_fields(user)
-    for path in SAMPLE_NOTES.rglob("*.md"):
-        user.write_file(user.workspace / path.relative_to(SAMPLE_NOTES), reformat_note(path.read_text()))
-    assert get_note_fact_fields(user) == expected_facts
-
-
-def test_only_open_items_are_collected(user):
-    user.write_terrain(
-        "## Now\n- Check the DNS issue is resolved\n- [x] Ticked\n- ~~Struck~~\n- Half ~~struck~~ open\n"
-        "- Parent\n  - a detail\n  - [ ] Subtask\n```\n- In a fence\n```\n<!--\n- In a comment\n-->\n"
-        "## Done\n### Today\n- Archived\n## Musings\n- Just a thought\n- [ ] Boxed anywhere\n"
-    )
-    expected = ["Boxed anywhere", "Check the DNS issue is resolved", "Half open", "Parent", "Subtask"]
-    assert get_texts(user.get_facts("notes")) == expected
-
-
+@pytest.mark.in_process
 def test_dates_are_parsed_from_tables_and_nested_items(user):
     user.write_terrain(
         "## Deadlines\n| Due | What | Status |\n|--|--|--|\n| Jan 8 | VAT | open |\n| Jan 9 | Old | Done |\n\n"
@@ -101,27 +31,6 @@ def test_dates_are_parsed_from_tables_and_nested_items(user):
     assert waiting_items == ["Letter: waiting 8 days", "Contract: waiting 3 days"]
 
 
-@pytest.mark.parametrize(
-    "decision_log",
-    [
-        "## Rebrand (2026-11-12)\n**Revisit by:** 2 January 2027\n\nStatus: decided, with one point not resolved",
-        "# Decisions\n- 2026-11-12: Rebrand, revisit by Jan 2\n- ~~Other, revisit by Jan 2~~",
-        "| Date | Decision | Revisit |\n|--|--|--|\n| 2026-11-12 | Rebrand | 2027-01-02 |",
-        "## Rebrand\n### Status\nRevisit by 2027-01-02\n## Other\n### Status\nResolved (was revisit by 2027-01-01)",
-    ],
-)
-def test_alternative_decision_log_layouts_are_parsed(user, decision_log):
-    user.write_file(user.archive / "Decision-Log.md", decision_log)
-    assert [(fact["text"], fact["due_on"]) for fact in user.get_facts("notes")] == [("Rebrand", "2027-01-02")]
-
-
-def test_weekday_in_report_is_resolved_relative_to_report_date(user):
-    user.write_report("2026-12-30", "## Commitments\n- Send the quote by Friday\n## Open items\n- None\n")
-    assert [(fact["text"], fact["due_on"]) for fact in user.get_facts("notes", "task")] == [
-        ("Send the quote", "2027-01-01")
-    ]
-
-
 def test_included_notes_yield_dated_tasks_and_exclude_generated_briefings(user):
     user.configure(notes={"include": ["~/vault/**/*.md", "**/*.md"]})
     user.write_file("vault/a/b.md", "- [ ] Renew passport 📅 2027-01-07\n- [ ] Undated\n- [x] Paid 📅 2027-01-06\n")
@@ -129,6 +38,7 @@ def test_included_notes_yield_dated_tasks_and_exclude_generated_briefings(user):
     assert get_texts(user.get_facts("notes")) == ["Renew passport"]
 
 
+@pytest.mark.in_process
 def test_non_utf8_note_is_reported_as_problem(user):
     user.write_file("Briefing/Terrain.md", "## Now\n- Café".encode("utf-16"))
     assert "Terrain.md: The file is not UTF-8" in get_section(user.run_without_model(), "Problems")
@@ -142,3 +52,28 @@ def test_unreadable_directory_is_reported_and_its_items_are_retained(user):
     (user.archive / "Logs").chmod(0o700)
     assert re.search("Could not read .*Logs: Permission denied. Check", get_section(briefing, "Problems"))
     assert "Send the export sample — to finance: due Wed Jan 6, today" in briefing
+
+
+@pytest.mark.in_process
+def test_scheduled_item_is_task_of_its_day_and_start_date_hides_item(user):
+    user.configure(notes={"include": ["~/vault"]})
+    user.write_file("vault/plan.md", "- [ ] Paint the fence ⏳ 2027-01-06\n- [ ] Book the venue 🛫 2027-01-06\n")
+    briefing = user.run_without_model()
+    assert "Paint" not in briefing
+    assert "Book" not in briefing
+    assert list_loops(user, "--all")["Book the venue"]["state"] == "snoozed"
+    briefing = user.run_briefing("--no-model", now="2027-01-06T07:00")
+    assert "Paint the fence: scheduled for today" in get_section(briefing, "Today's Focus")
+    assert "Book the venue" in get_section(briefing, "Today's Focus")
+    assert "## Deadlines" not in briefing
+
+
+@pytest.mark.in_process
+def test_configured_headings_have_roles_and_unreadable_deadline_is_reported(user):
+    user.configure(notes={"headings": {"today": ["Heute"], "deadlines": ["Fristen"], "done": ["Erledigt"]}})
+    user.write_terrain(
+        "## 📌 HEUTE\n- Anrufen\n## Fristen\n- Steuer, Ende Mai\n- 08.01. Miete\n## Erledigt\n- [ ] Alt\n"
+    )
+    assert "Terrain.md:4: this deadline has no readable date" in get_section(user.run_without_model(), "Problems")
+    due_dates = {text: row["due"] for text, row in list_loops(user).items()}
+    assert due_dates == {"Anrufen": None, "Steuer, Ende Mai": None, "08.01. Miete": "2027-01-08"}

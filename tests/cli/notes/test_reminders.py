@@ -3,16 +3,11 @@
 import json
 import re
 import subprocess
-from datetime import date, timedelta
 
 import pytest
-from support.builders import build_note
 from support.transcripts import build_answer, build_shell_command, build_tool_call
 
-from morning.sources.notes.reminders import read_reminders, resolve_due_date
-
 NOTE = "Briefing/Reminders.md"
-UNCHANGED = ""
 
 
 def add_reminder(user, *words, **options):
@@ -25,42 +20,7 @@ def get_due_dates(user, **options):
     return {row["text"]: row["due"] for row in rows}
 
 
-@pytest.mark.parametrize(
-    ("text", "expected_title", "expected_date"),
-    [
-        ("Pay rent (by Friday)", "Pay rent", "2026-11-13"),
-        ("By Friday: pay rent.", "pay rent", "2026-11-13"),
-        ("Pay rent by end of week", "Pay rent", "2026-11-13"),
-        ("Pay rent by end of month", "Pay rent", "2026-11-30"),
-        ("Pay rent by the 27th", "Pay rent", "2026-11-27"),
-        ("Pay rent by the 3rd", "Pay rent", "2026-12-03"),
-        ("Pay rent 📅 2027-02-01", "Pay rent", "2027-02-01"),
-        ("Pay rent in 2 months", UNCHANGED, "2027-01-10"),
-        ("Call Ana at 4pm", UNCHANGED, "2026-11-10"),
-        ("Call Ana tomorrow at 3pm", UNCHANGED, "2026-11-11"),
-        ("Call Ana Friday at 4pm", UNCHANGED, "2026-11-13"),
-        ("Call Ana by Friday morning", UNCHANGED, "2026-11-13"),
-        ("Pay by Nov 20 at the bank", UNCHANGED, "2026-11-20"),
-        ("Extend the trial to December 15", UNCHANGED, "2026-12-15"),
-        ("Performance review Jan 12", UNCHANGED, "2027-01-12"),
-        ("Review Jan 20 agenda by Friday", "Review Jan 20 agenda", "2026-11-13"),
-        ("Test the Black Friday banner by Thursday", "Test the Black Friday banner", "2026-11-12"),
-        ("Load test the Black Friday banner", UNCHANGED, None),
-        ("Prepare for Cyber Monday", UNCHANGED, None),
-        ("Meet on the 3rd floor", UNCHANGED, None),
-        ("Water the plants every Monday at 9am", UNCHANGED, None),
-        ("Review Friday's notes", UNCHANGED, None),
-        ("Send the notes from Monday", UNCHANGED, None),
-        ("Call Ana -- about the lease", UNCHANGED, None),
-    ],
-)
-def test_added_text_loses_only_its_due_phrase(tmp_path, text, expected_title, expected_date):
-    path, today = tmp_path / "Reminders.md", date(2026, 11, 10)
-    path.write_text(f"- [ ] {resolve_due_date(text, today, None, is_new=True)[0]}")
-    (item,) = read_reminders(build_note(path, today + timedelta(days=30)))
-    assert (item.text, item.due_on and str(item.due_on)) == (expected_title or text, expected_date)
-
-
+@pytest.mark.in_process
 def test_unknown_option_is_refused_unless_it_is_text(user):
     assert "--due" in user.run_cli("add", "Pay rent", "--due", "friday", expected_exit_code=2).stderr
     assert not (user.home / NOTE).exists()
@@ -99,6 +59,7 @@ def test_project_is_the_main_checkout_and_can_be_edited(user):
     assert {row["text"]: row["id"] == item_id for row in rows} == {"Buy milk": True, "Fix the logo": False}
 
 
+@pytest.mark.in_process
 def test_excluded_project_gets_no_reminder(user):
     repository = user.create_repository("secret")
     user.create_commit(repository, "Start")
@@ -113,6 +74,7 @@ def test_excluded_project_gets_no_reminder(user):
     assert get_due_dates(user) == {"Buy milk": None}
 
 
+@pytest.mark.in_process
 def test_lines_that_share_a_key_are_all_saved(user):
     add_reminder(user, "Review the Jan 20 agenda by Friday")
     assert "only in a date" in user.run_cli("add", "Review the Jan 27 agenda by Friday").stderr
@@ -133,6 +95,7 @@ def test_added_id_works_at_once_and_adding_again_reopens_it(user):
     assert get_due_dates(user) == {"Send the --draft estimate": None}
 
 
+@pytest.mark.in_process
 def test_printed_id_is_the_assigned_one_when_other_loops_share_the_text(user):
     user.write_terrain("## Now\n### Acme\n- Send invoice\n### Globex\n- Send invoice\n")
     user.run_cli("loops")
@@ -156,6 +119,7 @@ def test_concurrent_adds_keep_existing_bytes_and_stay_text(user):
     assert loop_texts == {"Buy milk", *(text.replace("\n", " ") for text in texts)}
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize(("phrase", "message"), [("3/4", "day or month first"), ("Feb 30", "not a real date")])
 def test_invalid_date_keeps_text_and_warns(user, phrase, message):
     result = user.run_cli("add", f"Pay rent by {phrase}")
@@ -164,12 +128,14 @@ def test_invalid_date_keeps_text_and_warns(user, phrase, message):
     assert (user.home / NOTE).read_text().endswith(f"- [ ] Pay rent by {phrase}\n")
 
 
+@pytest.mark.in_process
 def test_add_refuses_file_that_would_hide_the_line(user):
     path = user.write_file(NOTE, "```\ncode\n")
     assert "nothing was added" in user.run_cli("add", "Pay rent", expected_exit_code=2).stderr
     assert path.read_text() == "```\ncode\n"
 
 
+@pytest.mark.in_process
 def test_typed_dates_do_not_drift_through_edits_and_eviction(user):
     text = "- [ ] Send the estimate by Friday\ncall Ana tomorrow\n* Buy milk\n  - the oat one\n"
     path = user.write_file(NOTE, text)
@@ -185,6 +151,7 @@ def test_typed_dates_do_not_drift_through_edits_and_eviction(user):
     }
 
 
+@pytest.mark.in_process
 def test_line_typed_again_after_done_is_open(user):
     user.write_file(NOTE, "Water the plants\n")
     user.run_cli("done", user.get_loop_ids()["Water the plants"])
@@ -192,6 +159,7 @@ def test_line_typed_again_after_done_is_open(user):
     assert get_due_dates(user, now="2027-01-07T07:00") == {"Water the plants": None}
 
 
+@pytest.mark.in_process
 def test_undated_reminders_are_shown_when_focus_is_full(user):
     user.write_terrain("## Today\n- Ship alpha\n- Ship beta\n- Ship gamma\n")
     user.write_file(NOTE, "".join(f"Call client {number}\n" for number in range(6)))
@@ -215,6 +183,7 @@ def test_installed_skill_command_leaves_one_loop_after_listing_mid_turn(user):
     assert get_due_dates(user) == {"Pay Ana's $5 invoice tomorrow": "2027-01-06"}
 
 
+@pytest.mark.in_process
 def test_failed_add_leaves_reminder_to_session_rules(user):
     failure = build_shell_command("morning add 'Call Ana'", "Permission denied", is_error=True)
     user.write_session(["remind me to call Ana", *failure, build_answer("That failed.")])

@@ -91,6 +91,7 @@ def test_glob_that_cannot_be_listed_keeps_its_loops(user):
     assert "File VAT" in result.stdout
 
 
+@pytest.mark.in_process
 def test_saving_undated_report_does_not_reopen_its_items(user):
     user.write_file(REPORT, "## Open Items\n- Add jitter\n", at="2027-01-04T12:00")
     user.run_cli("done", user.get_loop_ids()["Add jitter"])

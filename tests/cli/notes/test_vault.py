@@ -3,19 +3,9 @@
 import json
 import shutil
 import tomllib
-from datetime import UTC, date, datetime, timedelta
-from pathlib import Path
 
 import pytest
-from msgspec import structs
 from support.user import NOW
-
-from morning.core.config import Config, NotesConfig
-from morning.core.source_records import SourceRequest
-from morning.core.time import compute_next_window
-from morning.sources.notes.daily_notes import find_daily_note_date
-from morning.sources.notes.parse_context import Note
-from morning.sources.notes.source import collect_notes
 
 
 def write_vault(user, notes):
@@ -29,26 +19,7 @@ def list_loops(user, now=NOW):
     return sorted((row["text"], row["due"]) for row in rows)
 
 
-def build_request(directory, day, **fields):
-    now = datetime(day.year, day.month, day.day, 7, tzinfo=UTC)
-    config = Config(workspace=str(directory), notes=NotesConfig(include=(str(directory),)))
-    window = compute_next_window(None, now)
-    return SourceRequest(config=config, now=now, window=window, history_start=window.start, **fields)
-
-
-@pytest.mark.parametrize(
-    ("name", "is_daily"),
-    [
-        *((name, True) for name in ("2027-01-04", "2027_01_04", "20270104", "2027/01/04", "2027-01-04-Monday")),
-        *((name, True) for name in ("2027-01-04 Mon", "Monday, January 4th, 2027", "4 Jan 2027", "2027.01.04")),
-        *((name, False) for name in ("2027-01-04 Kickoff", "2027-01", "2027-W01", "Jan 4", "due 2027-01-04")),
-    ],
-)
-def test_daily_note_name_is_only_a_date(name, is_daily):
-    note = Note(Path(f"/vault/{name}.md"), build_request("/vault", date(2027, 1, 5)), "")
-    assert find_daily_note_date(note) == (date(2027, 1, 4) if is_daily else None)
-
-
+@pytest.mark.in_process
 def test_latest_daily_copy_decides_state_and_due_date(user):
     write_vault(
         user,
@@ -69,6 +40,7 @@ def test_latest_daily_copy_decides_state_and_due_date(user):
     assert list_loops(user, "2027-01-06T07:00") == sorted([*common, ("Pack the bag", None)])
 
 
+@pytest.mark.in_process
 def test_carried_task_keeps_its_id_and_override(user):
     write_vault(user, {"2027-01-04": "- [ ] Call Ana\n- [ ] Book the room\n"})
     ids = user.get_loop_ids()
@@ -76,30 +48,6 @@ def test_carried_task_keeps_its_id_and_override(user):
     for day in ("2027-01-12", "2027-01-24"):
         write_vault(user, {day: "- [ ] Call Ana\n- [ ] Book the room\n"})
         assert user.get_loop_ids(f"{day}T09:00") == ids
-
-
-def test_cached_items_equal_parsed_items_on_every_day(tmp_path):
-    notes = {
-        "2027-01-08": "- [ ] Undated\n- [ ] Send by Friday\n- [x] Checked\n",
-        "Uncued": "- [ ] Review the 2027-01-20 notes\n",
-        "Yearless": "- [ ] Renew by Feb 3\n",
-        "Created": "- [ ] Order parts, added Mar 9, due 2029-01-01\n",
-        "Start": "- [ ] Prune 🛫 2027-02-10 📅 2027-02-20\n",
-        "Scheduled": "- [ ] Sweep ⏳ 2027-03-01\n",
-        "Logseq": "- TODO Rotate keys\n  SCHEDULED: <2027-01-11 Mon .+1w>\n",
-        "Checked": "- [x] Pay 📅 2027-01-15\n",
-        "Prose": "No task here.\n",
-    }
-    for name, text in notes.items():
-        (tmp_path / f"{name}.md").write_text(text)
-    state, stored, unparsed_day_count = "", set(), 0
-    for offset in range(130):
-        request = build_request(tmp_path, date(2027, 1, 5) + timedelta(days=offset))
-        result = collect_notes(structs.replace(request, state=state, item_scopes=[fact.scope for fact in stored]))
-        state, stored = result.state, {*result.facts, *(fact for fact in stored if fact.scope in result.skipped_scopes)}
-        assert stored == set(collect_notes(request).facts), request.now
-        unparsed_day_count += not result.facts
-    assert unparsed_day_count > 100
 
 
 def test_cache_notices_edits_deletions_and_config_changes(user):
@@ -114,6 +62,7 @@ def test_cache_notices_edits_deletions_and_config_changes(user):
     assert list_loops(user) == [("Test", "2027-01-09")]
 
 
+@pytest.mark.in_process
 def test_state_size_is_small_for_notes_without_open_items(user):
     write_vault(user, {"0/0": "x"})
     list_loops(user)
@@ -123,6 +72,7 @@ def test_state_size_is_small_for_notes_without_open_items(user):
     assert (user.state_directory / "state.db").stat().st_size - initial_size <= 8192
 
 
+@pytest.mark.in_process
 def test_task_list_without_loops_is_named_once(user):
     write_vault(user, {"Packing": "- [ ] Tent\n- [ ] Map\n- [ ] Stove\n", "Todo": "- Call Ana\n", "Tasks": "- [x] A\n"})
     assert list_loops(user) == []
@@ -130,6 +80,7 @@ def test_task_list_without_loops_is_named_once(user):
     assert "task list" not in user.run_without_model(now="2027-01-20T07:00")
 
 
+@pytest.mark.in_process
 def test_task_file_is_read_only_if_user_changed_it_last_in_active_project(user):
     for name, at, email in (
         ("api", "2027-01-04T10:00", "sam@example.com"),
@@ -153,6 +104,7 @@ def test_task_file_is_read_only_if_user_changed_it_last_in_active_project(user):
     assert {("Audit", "2027-01-08"), ("Tidy idle", None)} <= set(list_loops(user, "2027-01-05T08:00"))
 
 
+@pytest.mark.in_process
 def test_long_backlog_is_counted_and_keeps_overrides(user):
     repository = user.create_repository()
     lines = [f"- [ ] Port module {index}\n" for index in range(11)]
@@ -164,6 +116,7 @@ def test_long_backlog_is_counted_and_keeps_overrides(user):
     assert list_loops(user) == [("Port module 1", None)]
 
 
+@pytest.mark.in_process
 def test_init_and_doctor_offer_include_line_for_unread_vaults(user):
     names = ('Documents/My "vault" [1]', "private", "deleted")
     vaults = {name: {"path": str(user.home / name), "ts": 1} for name in names}

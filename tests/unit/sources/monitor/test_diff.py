@@ -1,5 +1,11 @@
-import pytest
+from contextlib import suppress
 
+import pytest
+from hypothesis import given
+from support.strategies import MARKUP_FRAGMENTS, build_text_strategy
+
+from morning.core.errors import MorningError
+from morning.sources.monitor import diff
 from morning.sources.monitor.diff import diff_page_lines
 
 
@@ -21,3 +27,16 @@ def test_changed_link_target_is_not_a_change(template):
 def test_changed_link_text_is_a_change():
     [change] = diff_page_lines("docs", ["Read more in [Hooks](/old)"], ["Read more in [Skills](/new)"])
     assert change.text == "Changed: Read more in Skills (was: Hooks)"
+
+
+@given(
+    build_text_strategy("\n## 1.2.3\n", "\n- ", "\n| a |", *MARKUP_FRAGMENTS), build_text_strategy(*MARKUP_FRAGMENTS)
+)
+def test_arbitrary_changelog_parses_and_page_diff_is_empty_only_for_equal_lines(text, other_text):
+    assert diff.parse_changelog(f"{text}\n## 9.9.9\n- Last")[-1] == diff.Change("9.9.9", "Last")
+    with suppress(MorningError):
+        lines = diff.parse_page_lines(text, [])
+        assert diff.diff_page_lines("page", lines, lines) == []
+        other_lines = diff.parse_page_lines(other_text, [])
+        has_changes = bool(diff.diff_page_lines("page", lines, other_lines))
+        assert has_changes == (set(lines) != set(other_lines))

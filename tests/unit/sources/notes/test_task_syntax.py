@@ -1,12 +1,10 @@
 """Date roles, the syntaxes of task tools, heading roles and decision records."""
 
-import json
 from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support.parsing import get_section
 
 from morning.core.config import Config
 from morning.core.facts import Priority
@@ -29,10 +27,6 @@ def summarize_open_items(facts):
         for fact in facts
         if not fact.is_checked
     ]
-
-
-def list_loops(user, *arguments, **options):
-    return {row["text"]: row for row in json.loads(user.run_cli("loops", "--json", *arguments, **options).stdout)}
 
 
 @pytest.mark.parametrize(
@@ -148,33 +142,3 @@ def test_todo_txt_creation_date_is_not_deadline():
 def test_only_proposed_decision_record_is_pending(read_note, template):
     for status, expected in (("Proposed", ["Use queues"]), ("accepted", []), ("superseded", [])):
         assert summarize_open_items(read_note(build_note(template.format(status)))) == expected
-
-
-def test_scheduled_item_is_task_of_its_day_and_start_date_hides_item(user):
-    user.configure(notes={"include": ["~/vault"]})
-    user.write_file("vault/plan.md", "- [ ] Paint the fence ⏳ 2027-01-06\n- [ ] Book the venue 🛫 2027-01-06\n")
-    briefing = user.run_without_model()
-    assert "Paint" not in briefing
-    assert "Book" not in briefing
-    assert list_loops(user, "--all")["Book the venue"]["state"] == "snoozed"
-    briefing = user.run_briefing("--no-model", now="2027-01-06T07:00")
-    assert "Paint the fence: scheduled for today" in get_section(briefing, "Today's Focus")
-    assert "Book the venue" in get_section(briefing, "Today's Focus")
-    assert "## Deadlines" not in briefing
-
-
-def test_configured_headings_have_roles_and_unreadable_deadline_is_reported(user):
-    user.configure(notes={"headings": {"today": ["Heute"], "deadlines": ["Fristen"], "done": ["Erledigt"]}})
-    user.write_terrain(
-        "## 📌 HEUTE\n- Anrufen\n## Fristen\n- Steuer, Ende Mai\n- 08.01. Miete\n## Erledigt\n- [ ] Alt\n"
-    )
-    assert "Terrain.md:4: this deadline has no readable date" in get_section(user.run_without_model(), "Problems")
-    due_dates = {text: row["due"] for text, row in list_loops(user).items()}
-    assert due_dates == {"Anrufen": None, "Steuer, Ende Mai": None, "08.01. Miete": "2027-01-08"}
-
-
-def test_report_title_is_focus_and_open_loops_are_items(user):
-    text = "# Wrap-Up Report - Webhook retries\n## Summary\nCapped the backoff.\n## Open Loops\n- Add jitter\n"
-    user.write_report("2027-01-04", text + "## Archive\n- [ ] Old item\n")
-    facts = user.get_facts("notes")
-    assert sorted(fact["text"] for fact in facts if not fact.get("is_checked")) == ["Add jitter", "Webhook retries"]

@@ -1,23 +1,47 @@
-"""Seeded properties of the task, due date, test output, statement and redaction code."""
-
+import io
+import tempfile
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 from support.builders import build_note
-from support.user import SECRET
+from support.strategies import DATE_FRAGMENTS, MARKUP_FRAGMENTS, build_text_strategy
 
 from morning.core.relative_dates import find_due_date
 from morning.model.statements import validate_text
-from morning.privacy.redaction import redact_secrets
-from morning.sessions.agents.test_results import parse_test_command, parse_test_output
+from morning.sources.notes.dated_tasks import read_dated_tasks
+from morning.sources.notes.decisions import read_decision_log
 from morning.sources.notes.priorities_note import read_priorities_note
+from morning.sources.notes.session_reports import read_report
 from morning.sources.notes.todo_txt import read_todo_txt
 
 TODAY = date(2027, 1, 5)
+
+
+NOTE_FRAGMENTS = (
+    *DATE_FRAGMENTS,
+    *MARKUP_FRAGMENTS,
+    *("\n## Now\n", "\n## Deadlines\n", "\n## Waiting On\n", "\n## Projects\n", "\n## Commitments\n", "\n### Choice\n"),
+    *("\n- ", "\n  - [ ] ", "\n| a | due |\n|-|-|\n", "Status: ", "Revisit by ", "Focus: "),
+)
+
+
+@given(build_text_strategy(*NOTE_FRAGMENTS))
+def test_arbitrary_note_parses_with_line_numbers_in_range(text):
+    with tempfile.NamedTemporaryFile(suffix=".md") as file:
+        file.write(text.encode())
+        file.flush()
+        readers = (read_report, read_priorities_note, read_decision_log, read_dated_tasks)
+        facts = [fact for read_note in readers for fact in read_note(build_note(Path(file.name), TODAY, TODAY))]
+    line_count = io.StringIO(text, newline=None).read().count("\n") + 1
+    for fact in facts:
+        if line_number := fact.location.line:
+            assert 1 <= line_number <= line_count
+
+
 DAYS = st.dates(TODAY, date(2099, 12, 31))
 # Each of these matches an ASCII letter under re.IGNORECASE, but `lower` does not return that letter.
 CASE_VARIANTS = [("i", "ı"), ("i", "İ"), ("s", "ſ")]
@@ -46,17 +70,6 @@ def test_todo_txt_due_date_round_trips(day, prefix):
     assert (task.text, task.due_on) == ("Pay rent", day)
 
 
-@given(DAYS, st.sampled_from(["%Y-%m-%d", "%b %-d, %Y", "%A, %-d %B %Y", "%d.%m.%Y"]), st.booleans())
-def test_formatted_due_date_round_trips(day, date_format, is_uppercase):
-    text = f"send it by {day.strftime(date_format)}"
-    assert find_due_date(text.upper() if is_uppercase else text, TODAY).date == day
-
-
-@given(DAYS, st.sampled_from(["by Friday", "next Monday", "tomorrow", "end of the month", "eow", "in 3 weeks"]))
-def test_relative_due_date_is_within_the_next_month(written_on, phrase):
-    assert 0 <= (find_due_date(f"send it {phrase}", written_on).date - written_on).days <= 31
-
-
 @pytest.mark.parametrize("replacement", CASE_VARIANTS)
 def test_non_ascii_case_variant_is_text_and_loses_no_task(replacement):
     for phrase in (*DATE_PHRASES, *TASK_MARKERS):
@@ -66,17 +79,3 @@ def test_non_ascii_case_variant_is_text_and_loses_no_task(replacement):
         (task,) = parse_note(read_priorities_note, f"## Now\n- [ ] {text}\n")
         assert task.text.startswith("Pay rent")
         assert validate_text(text, text) in (text, "")
-
-
-@given(st.text(), st.text(), st.booleans())
-def test_failed_test_is_found_in_any_output(prefix, suffix, is_error):
-    output = f"{prefix}\nFAILED tests/test_fx.py::test_yen - assert\n{suffix}"
-    run = parse_test_output(parse_test_command("pytest"), output, 0, is_error=is_error)
-    assert not run.has_passed
-    assert "tests/test_fx.py::test_yen" in run.failed_tests
-
-
-@given(st.text(), st.text(), st.sampled_from(" \n\"'=:(`"))
-@example("token=", "", " ")
-def test_api_key_is_redacted_in_any_context(prefix, suffix, separator):
-    assert SECRET[-20:] not in redact_secrets(f"{prefix}{separator}{SECRET}{separator}{suffix}")

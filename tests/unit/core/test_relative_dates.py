@@ -1,0 +1,20 @@
+from datetime import date
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from morning.core.relative_dates import find_due_date
+
+TODAY = date(2027, 1, 5)
+DAYS = st.dates(TODAY, date(2099, 12, 31))
+
+
+@given(DAYS, st.sampled_from(["%Y-%m-%d", "%b %-d, %Y", "%A, %-d %B %Y", "%d.%m.%Y"]), st.booleans())
+def test_formatted_due_date_round_trips(day, date_format, is_uppercase):
+    text = f"send it by {day.strftime(date_format)}"
+    assert find_due_date(text.upper() if is_uppercase else text, TODAY).date == day
+
+
+@given(DAYS, st.sampled_from(["by Friday", "next Monday", "tomorrow", "end of the month", "eow", "in 3 weeks"]))
+def test_relative_due_date_is_within_the_next_month(written_on, phrase):
+    assert 0 <= (find_due_date(f"send it {phrase}", written_on).date - written_on).days <= 31
