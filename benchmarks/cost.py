@@ -21,7 +21,8 @@ from support.transcripts import build_answer, build_tool_call
 from support.user import YESTERDAY, User
 from support.web import WebServer
 
-from morning.model.call import ISOLATION_ARGUMENTS, encode_prompt_data
+from morning.model.budget import encode_prompt_data
+from morning.model.call import ISOLATION_ARGUMENTS
 
 PURPOSES_BY_KEY = {"loops": "sessions", "projects": "memory", "changes": "monitor", "facts": "briefing"}
 VOCABULARY = [

@@ -17,12 +17,11 @@ from morning.core import facts
 from morning.core.facts import Fact
 from morning.core.text import format_count, truncate_text
 from morning.core.time import format_date, get_local_date
-from morning.model.call import encode_prompt_data, measure_prompt_bytes
+from morning.model.budget import ENVELOPE_BYTES, ByteBudget, measure_prompt_bytes
 from morning.model.statements import PromptFact
 from morning.privacy.sanitization import sanitize_prose
 
 MAX_PROMPT_BYTES = 24_000
-_ENVELOPE_BYTES = 300
 _MAX_JOINED_FACTS = 4
 _MIN_FACT_BYTES = 60
 # Each group gets its quota before any gets the remainder, so that a flood of one cannot displace the others.
@@ -40,20 +39,17 @@ type _TimedFact = tuple[Fact, str]
 class PromptSelection:
     facts_by_id: dict[str, Fact] = field(default_factory=dict)
     prompt_facts: dict[str, PromptFact] = field(default_factory=dict)
-    byte_count: int = 0
     omitted_count: int = 0
     today: date | None = None  # The date that relative days in a statement are checked against.
 
-    def add_facts(self, candidates: Iterable[_TimedFact], max_bytes: int) -> None:
-        """Add each of `candidates` that keeps the total within `max_bytes`."""
+    def add_facts(self, candidates: Iterable[_TimedFact], budget: ByteBudget) -> None:
+        """Add each of `candidates` that fits in `budget`."""
         for fact, timing in candidates:
             # The first test avoids encoding a long tail that cannot fit.
-            if self.byte_count + _MIN_FACT_BYTES <= max_bytes and fact.id not in self.facts_by_id:
+            if budget.remaining_bytes >= _MIN_FACT_BYTES and fact.id not in self.facts_by_id:
                 prompt_fact = build_prompt_fact(fact, timing)
-                size = measure_prompt_bytes(prompt_fact)
-                if self.byte_count + size <= max_bytes:
+                if budget.try_add(prompt_fact):
                     self.facts_by_id[fact.id], self.prompt_facts[fact.id] = fact, prompt_fact
-                    self.byte_count += size
 
 
 def build_prompt_fact(fact: Fact, timing: str) -> PromptFact:
@@ -149,9 +145,8 @@ def select_prompt_facts(context: BriefingContext) -> PromptSelection:
         (meeting, f"today, {format_meeting_time(meeting, today)}") for meeting in list_remaining_meetings(context)
     ]
 
-    selection = PromptSelection(
-        byte_count=_ENVELOPE_BYTES + len(encode_prompt_data(format_interests(context)).encode()), today=today
-    )
+    selection = PromptSelection(today=today)
+    budget = ByteBudget(MAX_PROMPT_BYTES, used_bytes=ENVELOPE_BYTES + measure_prompt_bytes(format_interests(context)))
     for group, quota in (
         (open_items, _OPEN_ITEM_QUOTA_BYTES),
         (work, _WORK_QUOTA_BYTES),
@@ -160,9 +155,10 @@ def select_prompt_facts(context: BriefingContext) -> PromptSelection:
         (background, _BACKGROUND_QUOTA_BYTES),
         (lines, _OUTPUT_LINE_QUOTA_BYTES),
     ):
-        selection.add_facts(group, min(selection.byte_count + quota, MAX_PROMPT_BYTES))
+        with budget.limit_to(quota):
+            selection.add_facts(group, budget)
     candidates = [*stories, *work, *open_items, *calendar, *lines, *background]
-    selection.add_facts(candidates, MAX_PROMPT_BYTES)
+    selection.add_facts(candidates, budget)
     selection.omitted_count = sum(fact.id not in selection.facts_by_id for fact, _ in candidates)
     return selection
 

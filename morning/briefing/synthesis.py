@@ -11,7 +11,8 @@ from morning.briefing.prompt_facts import PromptSelection, format_interests
 from morning.core.facts import CalendarFact, Signal, Story, UserProfile
 from morning.core.source_records import ModelCallRecord
 from morning.core.text import split_sentences, terminate_sentence
-from morning.model.call import ModelRequest, build_reply_schema, encode_prompt_data, request_reply
+from morning.model.budget import encode_prompt_data
+from morning.model.call import ModelRequest, build_reply_schema, request_reply
 from morning.model.statements import Statement, get_evidence_text, validate_statement, validate_text
 from morning.privacy.sanitization import sanitize_prose
 

@@ -33,7 +33,7 @@ from morning.state.connection import Database
 from morning.state.database import open_database
 from morning.state.events import get_work_events
 from morning.state.tombstones import compute_session_key
-lazy from morning.model.call import encode_prompt_data
+lazy from morning.model.budget import ByteBudget, encode_prompt_data
 lazy from morning.run.dry_run import build_dry_run_context
 
 _MAX_DIALOGUE_BYTES = 24_000  # After encoding. Linux limits one argument to 128 KB.
@@ -116,9 +116,9 @@ def build_initial_prompt(title: str, entries: list[HistoryEntry]) -> str:
     """
     dialogue = [entry for entry in entries if entry.kind != "summary"]
     summaries = [entry for entry in entries if entry.kind == "summary"]
-    selected, byte_count = set(), 0
+    selected, budget = set(), ByteBudget(_MAX_DIALOGUE_BYTES)
     for entry in dict.fromkeys([*summaries, *dialogue[:1], *reversed(dialogue)]):
-        if (byte_count := byte_count + len(_encode_inert_json(_describe_entry(entry)).encode())) > _MAX_DIALOGUE_BYTES:
+        if not budget.try_reserve(len(_encode_inert_json(_describe_entry(entry)).encode())):
             break
         selected.add(entry)
     record = {

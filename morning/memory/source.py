@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from morning.core.text import compute_key, remove_control_characters, tokenize_t
 from morning.core.time import get_local_date
 from morning.memory.discovery import LOOKBACK_SECONDS, ProjectMemory, find_active_memories
 from morning.memory.guards import MAX_LINE_LENGTH, SESSION_ID_LENGTH, Proposal, check_proposal, get_cited_session_ids
+from morning.model.budget import ENVELOPE_BYTES, ByteBudget, encode_prompt_data, measure_prompt_bytes
 from morning.privacy.redaction import redact_secrets
 from morning.privacy.sanitization import sanitize_prose
 from morning.sessions.digests import TypedPrompt
@@ -19,19 +21,11 @@ lazy from morning.memory.lines import compute_hash, split_lines
 lazy from morning.memory.staleness import find_stale_entries
 lazy from morning.memory.statements import Statement, extract_statements, read_commit_statements
 lazy from morning.memory.support import Support, find_support
-lazy from morning.model.call import (
-    ModelRequest,
-    build_reply_schema,
-    call_model,
-    decode_reply,
-    encode_prompt_data,
-    measure_prompt_bytes,
-)
+lazy from morning.model.call import ModelRequest, build_reply_schema, call_model, decode_reply
 
 MAX_INPUT_BYTES = 80_000
 MAX_PROPOSAL_COUNT = 500
 
-_ENVELOPE_BYTES = 300  # Reserved for the message prefix and the JSON around the projects.
 _MAX_PROMPT_BYTES_PER_PROJECT = 20_000
 _MAX_PROMPT_LENGTH = 600
 _MAX_REASON_LENGTH = 200
@@ -99,11 +93,11 @@ def _select_model_input(
     memories: list[ProjectMemory], refused_edits: list[MemoryEdit]
 ) -> tuple[list[_ProjectInput], list[ProjectMemory]]:
     """Return the input that fits in `MAX_INPUT_BYTES`, and `memories` reduced to it, so that guards see the same."""
-    remaining_bytes, project_inputs, sent_memories = MAX_INPUT_BYTES - _ENVELOPE_BYTES, [], []
+    budget = ByteBudget(MAX_INPUT_BYTES, used_bytes=ENVELOPE_BYTES)
+    project_inputs, sent_memories = [], []
     for memory in memories:
-        project_input, used_bytes = _build_project_input(memory, refused_edits, remaining_bytes)
-        if project_input.prompts:
-            remaining_bytes -= used_bytes
+        project_input = _build_project_input(memory, refused_edits, budget.remaining_bytes)
+        if project_input.prompts and budget.try_add(project_input):
             project_inputs.append(project_input)
             sent_paths = [Path(entry["file"]) for entry in project_input.files]
             sent_files = {path: memory.files[path] for path in sent_paths}
@@ -112,10 +106,8 @@ def _select_model_input(
     return project_inputs, sent_memories
 
 
-def _build_project_input(
-    memory: ProjectMemory, refused_edits: list[MemoryEdit], max_bytes: int
-) -> tuple[_ProjectInput, int]:
-    """Return the input for `memory` and its size. `max_bytes` goes to refusals, the index, prompts, then topics."""
+def _build_project_input(memory: ProjectMemory, refused_edits: list[MemoryEdit], max_bytes: int) -> _ProjectInput:
+    """Return the input for `memory`. `max_bytes` goes to refusals, the index, prompts, then topics."""
     file_entries = [
         {"file": str(path), "content": redact_secrets("\n".join(split_lines(data)))}
         for path, data in memory.files.items()
@@ -123,19 +115,16 @@ def _build_project_input(
     ]
     refusals = [_build_refusal_entry(edit) for edit in refused_edits if Path(edit.path).parent == memory.directory]
     project_input = _ProjectInput(sanitize_prose(memory.project_directory.name), refused=refusals[-_MAX_REFUSAL_COUNT:])
-    used_bytes = measure_prompt_bytes(project_input)
-    prompt_limit = min(used_bytes + _MAX_PROMPT_BYTES_PER_PROJECT, max_bytes - measure_prompt_bytes(file_entries[0]))
-    for prompt in reversed(memory.prompts):
-        prompt_entry = _build_prompt_entry(prompt, sanitize_prose(prompt.text, _MAX_PROMPT_LENGTH))
-        if used_bytes + (entry_bytes := measure_prompt_bytes(prompt_entry)) > prompt_limit:
-            break
-        used_bytes += entry_bytes
-        project_input.prompts.insert(0, prompt_entry)
-    for file_entry in file_entries:
-        if used_bytes + (entry_bytes := measure_prompt_bytes(file_entry)) <= max_bytes:
-            used_bytes += entry_bytes
-            project_input.files.append(file_entry)
-    return project_input, used_bytes
+    budget = ByteBudget(max_bytes, used_bytes=measure_prompt_bytes(project_input))
+    index_bytes = measure_prompt_bytes(file_entries[0])
+    prompt_entries = (
+        _build_prompt_entry(prompt, sanitize_prose(prompt.text, _MAX_PROMPT_LENGTH))
+        for prompt in reversed(memory.prompts)
+    )
+    with budget.limit_to(min(_MAX_PROMPT_BYTES_PER_PROJECT, budget.remaining_bytes - index_bytes)):
+        project_input.prompts = list(takewhile(budget.try_add, prompt_entries))[::-1]
+    project_input.files = list(filter(budget.try_add, file_entries))
+    return project_input
 
 
 def list_prompt_entries(memory: ProjectMemory) -> list[dict[str, str]]:

@@ -9,12 +9,12 @@ from msgspec import Struct
 from morning.core.config import Config
 from morning.core.source_records import MemoryEdit, MemoryPrompts, ModelCallRecord
 from morning.memory.refusals import UNSUPPORTED_REASON
-from morning.model.call import ModelRequest, build_reply_schema, encode_prompt_data, measure_prompt_bytes, request_reply
+from morning.model.budget import ENVELOPE_BYTES, ByteBudget, encode_prompt_data
+from morning.model.call import ModelRequest, build_reply_schema, request_reply
 from morning.privacy.sanitization import sanitize_prose
 
 MAX_REQUEST_BYTES = 160_000
 
-_ENVELOPE_BYTES = 200  # Reserved for the message prefix and the root keys.
 
 # By the key of each edit, why it waits for review, or "" if it is verified.
 type ReviewReasons = dict[str, str]
@@ -54,20 +54,18 @@ def build_verification_batch(config: Config, edits: list[MemoryEdit], prompts: M
         edits_by_directory[str(Path(edit.path).parent)].append(edit)
     sent_edits, edit_entries, prompts_by_project = [], [], {}
     omitted: ReviewReasons = {}
-    remaining_bytes = MAX_REQUEST_BYTES - _ENVELOPE_BYTES
+    budget = ByteBudget(MAX_REQUEST_BYTES, used_bytes=ENVELOPE_BYTES)
     for number, (directory, project_edits) in enumerate(edits_by_directory.items(), start=1):
         # Two projects can have the same name.
         project = f"{sanitize_prose(Path(project_edits[0].project_directory).name)} #{number}"
         entries = [
             {"id": edit.id, "project": project, "old": edit.old_line, "new": edit.new_line} for edit in project_edits
         ]
-        byte_count = measure_prompt_bytes([entries, {project: prompts.get(directory)}])
         if directory not in prompts:
             omitted |= {edit.key: "there are no recent prompts to verify it against" for edit in project_edits}
-        elif byte_count > remaining_bytes:
+        elif not budget.try_add([entries, {project: prompts[directory]}]):
             omitted |= {edit.key: "your prompts did not fit in the verification call" for edit in project_edits}
         else:
-            remaining_bytes -= byte_count
             sent_edits += project_edits
             edit_entries += entries
             prompts_by_project[project] = prompts[directory]

@@ -84,16 +84,6 @@ class _AttemptOutcome(Struct, frozen=True):
     has_timed_out: bool = False
 
 
-def encode_prompt_data(data: object) -> str:
-    """Return `data` as JSON with "@" escaped: the CLI attaches the file that " @path" names, even with no tools."""
-    return msgspec.json.encode(data).decode().replace("@", r"\u0040")
-
-
-def measure_prompt_bytes(element: object) -> int:
-    """Return the encoded size of `element` in a JSON array, including its comma."""
-    return len(encode_prompt_data(element).encode()) + 1
-
-
 def build_reply_schema(reply_type: type) -> dict[str, Any]:
     """Return the JSON schema of `reply_type`, which must have a required field, or `{}` would be a valid reply."""
     definitions = msgspec.json.schema(reply_type)["$defs"]

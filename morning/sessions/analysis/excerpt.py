@@ -10,7 +10,7 @@ from typing import Literal
 from morning.core.session_digest import SessionDigest, Turn
 from morning.core.text import collapse_whitespace, remove_markup, split_sentences, truncate_text
 from morning.core.time import get_local_date
-from morning.model.call import encode_prompt_data
+from morning.model.budget import ByteBudget, encode_prompt_data
 
 type Speaker = Literal["user", "assistant", "state"]
 
@@ -65,23 +65,20 @@ class Entry:
         return "".join(parts).strip()
 
 
-class _Selector:
-    def __init__(self, max_bytes: int) -> None:
-        self.remaining_bytes = max_bytes
-
-    def select_sentences(self, candidates: Iterable[tuple[Entry, int]], max_bytes: int = MAX_EXCERPT_BYTES) -> None:
-        """Select each of `candidates` that fits, using at most `max_bytes`."""
-        reserved_bytes = max(0, self.remaining_bytes - max_bytes)
+def _select_sentences(
+    candidates: Iterable[tuple[Entry, int]], budget: ByteBudget, max_bytes: int = MAX_EXCERPT_BYTES
+) -> None:
+    """Select each of `candidates` that fits, using at most `max_bytes` of `budget`."""
+    with budget.limit_to(max_bytes):
         for entry, index in candidates:
-            if self.remaining_bytes - reserved_bytes < _ENTRY_OVERHEAD_BYTES:
+            if budget.remaining_bytes < _ENTRY_OVERHEAD_BYTES:
                 return
             if index not in entry.selected_indexes:
                 size = len(encode_prompt_data(entry.sentences[index]).encode())
                 size += 0 if index - 1 in entry.selected_indexes else len(_GAP.encode())
                 size += 0 if entry.selected_indexes else _ENTRY_OVERHEAD_BYTES
-                if size <= self.remaining_bytes - reserved_bytes:
+                if budget.try_reserve(size):
                     entry.selected_indexes.add(index)
-                    self.remaining_bytes -= size
 
 
 def select_excerpt(digest: SessionDigest, since: float, max_bytes: int) -> list[Entry]:
@@ -90,22 +87,21 @@ def select_excerpt(digest: SessionDigest, since: float, max_bytes: int) -> list[
     prompts, answers, states = (
         [entry for entry in reversed(entries) if entry.speaker == speaker] for speaker in ("user", "assistant", "state")
     )
-    selector = _Selector(max_bytes)
-    selector.select_sentences(_list_sentences(prompts[:1]), _LAST_PROMPT_BYTES)
-    selector.select_sentences(_list_from_both_ends(answers[:1]), _LAST_ANSWER_BYTES)
-    selector.select_sentences(_list_sentences(states), _STATE_BYTES)
+    budget = ByteBudget(max_bytes)
+    _select_sentences(_list_sentences(prompts[:1]), budget, _LAST_PROMPT_BYTES)
+    _select_sentences(_list_from_both_ends(answers[:1]), budget, _LAST_ANSWER_BYTES)
+    _select_sentences(_list_sentences(states), budget, _STATE_BYTES)
     cues = ((entry, index) for entry, index in _list_sentences([*prompts, *answers]) if entry.is_cue[index])
-    selector.select_sentences(cues, _CUE_BYTES)
+    _select_sentences(cues, budget, _CUE_BYTES)
     # Without the start of each later message, an item that was settled there would look open.
     for entry in reversed(entries):
-        selector.select_sentences(
-            _list_sentences([entry]) if entry.speaker == "user" else [(entry, 0)], _PROMPT_START_BYTES
-        )
+        start = _list_sentences([entry]) if entry.speaker == "user" else [(entry, 0)]
+        _select_sentences(start, budget, _PROMPT_START_BYTES)
     # Sizes so far were upper bounds, so the exact size leaves room for a second pass.
     for _ in range(2):
-        selector.select_sentences(_list_from_both_ends([*answers, *prompts]))
+        _select_sentences(_list_from_both_ends([*answers, *prompts]), budget)
         lines = format_excerpt([entry for entry in entries if entry.selected_indexes])
-        selector.remaining_bytes = max_bytes - len(encode_prompt_data(lines).encode())
+        budget.used_bytes = len(encode_prompt_data(lines).encode())
     return [entry for entry in entries if entry.selected_indexes]
 
 

@@ -16,7 +16,8 @@ from morning.core.session_digest import SessionDigest
 from morning.core.text import truncate_text
 from morning.core.time import get_local_date
 from morning.items.merging import OpenItem
-from morning.model.call import ModelRequest, build_reply_schema, encode_prompt_data, measure_prompt_bytes
+from morning.model.budget import ByteBudget, encode_prompt_data, measure_prompt_bytes
+from morning.model.call import ModelRequest, build_reply_schema
 from morning.sessions.analysis.excerpt import MAX_EXCERPT_BYTES, Entry, format_excerpt, select_excerpt
 from morning.sessions.duplicates import DRAFT_RULES
 from morning.sessions.projects import build_session_project
@@ -71,7 +72,10 @@ class AnalysisSelection:
     items: list[OpenItem] = field(default_factory=list)
     commits: list[Commit] = field(default_factory=list)
     project_names: dict[ProjectId, str] = field(default_factory=dict)  # Distinct, even if the projects share a name.
-    byte_count: int = 0  # Of `excerpts`.
+
+    @property
+    def byte_count(self) -> int:
+        return sum(measure_prompt_bytes(excerpt.data) for excerpt in self.excerpts.values())
 
 
 def select_sessions(
@@ -95,6 +99,7 @@ def select_sessions(
     selection = AnalysisSelection(
         project_names={project.id: labelled.get(project, project).name for project in projects}
     )
+    budget = ByteBudget(max_bytes)
     pending = (digest for digest in digests if digest.last_activity_at > progress[digest.session_id].analysed_until)
     for digest in sorted(pending, key=lambda digest: (get_rank(digest), digest.last_activity_at), reverse=True):
         short_id = _shorten_session_id(digest.session_id)
@@ -102,10 +107,8 @@ def select_sessions(
         if not selection.postponed:
             header = {"id": session_id, "project": selection.project_names[digest.main_checkout]}
             excerpt = _build_excerpt(header, digest, progress[digest.session_id], min(MAX_EXCERPT_BYTES, max_bytes))
-            size = measure_prompt_bytes(excerpt.data)
-            if not selection.excerpts or selection.byte_count + size <= max_bytes:
+            if budget.try_add(excerpt.data) or not selection.excerpts:
                 selection.excerpts[session_id] = excerpt
-                selection.byte_count += size
                 continue
         selection.postponed.append(digest)
     return selection
@@ -138,7 +141,7 @@ def add_project_context(selection: AnalysisSelection, items: Sequence[OpenItem],
         project_id = excerpt.digest.main_checkout
         start = excerpt.entries[0].timestamp if excerpt.entries else float("inf")
         start_by_project[project_id] = min(start, start_by_project.get(project_id, start))
-    remaining_bytes = _MAX_CONTEXT_BYTES
+    budget = ByteBudget(_MAX_CONTEXT_BYTES)
     for project_id, start in start_by_project.items():
         own_items = sorted(
             (item for item in items if _is_in_project(item.fact, project_id)), key=lambda item: -item.fact.recorded_at
@@ -146,10 +149,10 @@ def add_project_context(selection: AnalysisSelection, items: Sequence[OpenItem],
         oldest = min([start, *(item.fact.recorded_at for item in own_items if isinstance(item.fact, SessionItem))])
         own_commits = [commit for commit in commits if commit.project.id == project_id and commit.occurred_at > oldest]
         for item in own_items:
-            if (remaining_bytes := remaining_bytes - measure_prompt_bytes(_describe_item(item, selection))) >= 0:
+            if budget.try_add(_describe_item(item, selection)):
                 selection.items.append(item)
         for commit in own_commits[-_MAX_COMMITS_PER_PROJECT:]:
-            if (remaining_bytes := remaining_bytes - measure_prompt_bytes(_describe_commit(commit, selection))) >= 0:
+            if budget.try_add(_describe_commit(commit, selection)):
                 selection.commits.append(commit)
 
 

@@ -8,20 +8,18 @@ from msgspec import Struct, structs
 from morning.core.config import Config
 from morning.core.facts import ClaudeCodeChange
 from morning.core.source_records import ModelCallRecord
+from morning.model.budget import ENVELOPE_BYTES, ByteBudget, encode_prompt_data, measure_prompt_bytes
 from morning.model.call import (
     ModelRequest,
     build_reply_schema,
     call_model_with_retries,
     decode_reply,
-    encode_prompt_data,
     get_max_call_seconds,
-    measure_prompt_bytes,
 )
 from morning.model.statements import PromptFact, Statement, validate_statement
 from morning.system.deadline import suspend_timeout
 
 _MAX_BATCH_BYTES = 80_000
-_ENVELOPE_BYTES = 200  # Reserved for the text of the message around the changes.
 _MAX_BATCHES = 4
 _MAX_STATEMENTS_PER_BATCH = 20
 
@@ -62,17 +60,15 @@ def _select_retry_facts(batches: list[list[PromptFact]], records: list[ModelCall
 
 def _build_batches(changes: list[ClaudeCodeChange]) -> list[list[PromptFact]]:
     batches: list[list[PromptFact]] = []
-    remaining_bytes = 0
+    budget = ByteBudget(0)
     for change in changes:
         prompt_fact = {"id": change.id, "where": change.origin, "text": change.text, "concerns_user": change.relevance}
-        byte_count = measure_prompt_bytes(prompt_fact)
-        if byte_count > remaining_bytes:
+        if not budget.try_add(prompt_fact):
             if len(batches) == _MAX_BATCHES:
                 break
             batches.append([])
-            remaining_bytes = _MAX_BATCH_BYTES - _ENVELOPE_BYTES
+            budget = ByteBudget(_MAX_BATCH_BYTES, used_bytes=ENVELOPE_BYTES + measure_prompt_bytes(prompt_fact))
         batches[-1].append(prompt_fact)
-        remaining_bytes -= byte_count
     return batches
 
 

@@ -17,7 +17,7 @@ from support.transcripts import (
 )
 
 from morning.core.relative_dates import find_due_date
-from morning.model.call import encode_prompt_data
+from morning.model.budget import encode_prompt_data
 from morning.sessions.analysis.excerpt import MAX_EXCERPT_BYTES, format_excerpt, select_excerpt
 from morning.sessions.closures import find_closure_reason
 from morning.sessions.promises import find_promises
