@@ -21,7 +21,15 @@ from morning.core.facts import (
     WorkEvent,
     is_commitment,
 )
-from morning.core.text import capitalize_first, extract_keywords, format_count, terminate_sentence, truncate_text
+from morning.core.text import (
+    capitalize_first,
+    contains_keywords,
+    count_shared_keywords,
+    extract_keywords,
+    format_count,
+    terminate_sentence,
+    truncate_text,
+)
 from morning.core.time import format_date, format_due_date
 from morning.items.merging import OpenItem
 
@@ -125,13 +133,12 @@ def _complete_action(context: BriefingContext, action: Action) -> Action | None:
     if not action.facts or context.is_closed(main_fact := action.facts[0]):
         return None
     if item := next((items_by_key[fact.key] for fact in action.facts if fact.key in items_by_key), None):
-        keywords = extract_keywords(item.fact.text)
-        if len(keywords & extract_keywords(action.text)) < min(_MIN_NAMING_KEYWORDS, len(keywords) or 1):
+        required_count = min(_MIN_NAMING_KEYWORDS, len(extract_keywords(item.fact.text)) or 1)
+        if count_shared_keywords(item.fact.text, action.text) < required_count:
             return build_action(item, context.today)  # The reader could not tell which item the model's words mean.
         reason = capitalize_first(format_reason(item, context.today))
         others = [fact for fact in action.facts if fact.key != item.fact.key]
-        is_stated = extract_keywords(reason) <= extract_keywords(action.text)
-        text = action.text if is_stated else f"{terminate_sentence(action.text)} {reason}"
+        text = action.text if contains_keywords(action.text, reason) else f"{terminate_sentence(action.text)} {reason}"
         return Action(text, [item.fact, *others])
     has_open_item = any(item.fact.session_id == main_fact.session_id for item in context.open_items)
     is_finished = isinstance(main_fact, SessionActivity) and main_fact.is_finished and not has_open_item

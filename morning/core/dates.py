@@ -11,12 +11,12 @@ from typing import Literal
 
 lazy from dateutil.relativedelta import relativedelta
 
-from morning.core.config import DateOrder
+from morning.core.config import WEEKDAY_NAMES, DateOrder
 
 type DateRole = Literal["due", "scheduled", "start", "created", ""]
 
 _MONTH_PREFIXES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_WEEKDAY_PREFIXES = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_WEEKDAY_PREFIXES = tuple(name[:3] for name in WEEKDAY_NAMES)
 # With IGNORECASE but without the ASCII flag, U+0131 would match "i", and the name would not be a known prefix.
 MONTH_PATTERN = (
     r"(?a:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
@@ -25,34 +25,39 @@ MONTH_PATTERN = (
 WEEKDAY_PATTERN = (
     r"(?a:mon(?:day)?|tue(?:s|sday)?|wed(?:nesday)?|thu(?:rs?|rsday)?|fri(?:day)?|sat(?:urday)?|sun(?:day)?)"
 )
-_YEAR = r"(?:19|20)\d\d"
+YEAR_PATTERN = r"(?:19|20)\d\d"
+# The cues that mark the next date as due, as alternatives for a group.
+DEADLINE_CUES = "due|deadline|expires"
+DUE_PREPOSITIONS = "due|by|before|until"
+DUE_VERBS = "revisit|review|expires?|ends?|follow[ -]up"
+DUE_SIGNS = "📅📆🗓"
 _DATE = re.compile(
     rf"""(?<![\w\#/.])(?:{WEEKDAY_PATTERN}\.?,?\ )?(?:
-        (?P<iso_year>{_YEAR})[-/.‑–](?P<iso_month>\d\d?)[-/.‑–](?P<iso_day>\d\d?)
+        (?P<iso_year>{YEAR_PATTERN})[-/.‑–](?P<iso_month>\d\d?)[-/.‑–](?P<iso_day>\d\d?)
         (?:[T\ ]\d\d:\d\d(?::\d\d)?Z?)?
-      | (?P<compact_year>{_YEAR})(?P<compact_month>[01]\d)(?P<compact_day>[0-3]\d)
+      | (?P<compact_year>{YEAR_PATTERN})(?P<compact_month>[01]\d)(?P<compact_day>[0-3]\d)
       | (?P<dmy_day>\d\d?)(?:st|nd|rd|th|\.)?(?:\ of\ |[\ /-])?(?P<dmy_month>{MONTH_PATTERN})
-        (?:\.?,?[\ /-]?(?P<dmy_year>{_YEAR})|[/-](?P<dmy_short_year>\d\d))?
+        (?:\.?,?[\ /-]?(?P<dmy_year>{YEAR_PATTERN})|[/-](?P<dmy_short_year>\d\d))?
       | (?P<mdy_month>{MONTH_PATTERN})\.?[\ -]?(?:the\ )?(?P<mdy_day>\d\d?)(?:st|nd|rd|th)?
-        (?:(?:,\ ?|[\ -])(?P<mdy_year>{_YEAR}))?
+        (?:(?:,\ ?|[\ -])(?P<mdy_year>{YEAR_PATTERN}))?
       | (?P<first_number>\d\d?)(?P<separator>[/.-])(?P<second_number>\d\d?)
-        (?:(?P=separator)(?P<numeric_year>{_YEAR}|\d\d)|(?P<final_dot>(?<=\.\d)\.|(?<=\.\d\d)\.))?
+        (?:(?P=separator)(?P<numeric_year>{YEAR_PATTERN}|\d\d)|(?P<final_dot>(?<=\.\d)\.|(?<=\.\d\d)\.))?
       | (?P<relative>today|tomorrow|{WEEKDAY_PATTERN})
     )(?![\w%]|[./]\d|:\d\d)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _ROLE_CUE = re.compile(
-    r"""(?:(?<![^\W_])(?:
+    rf"""(?:(?<![^\W_])(?:
         (?P<start>not\ (?:before|until)|(?:deferred|defer|snoozed?)\ (?:until|to)|start(?=:|\ date))
       | (?P<scheduled>scheduled(?:\ for)?)
-      | (?P<due>due|by|deadline|before|until|till|revisit|review|expires?|ends?|expected|follow[\ -]up
+      | (?P<due>{DEADLINE_CUES}|{DUE_PREPOSITIONS}|{DUE_VERBS}|till|expected
           |(?:bis|fällig|frist)(?:\ (?:zum|am))?)
       | (?P<created>sent|asked|added|since|created|requested|submitted|emailed|started|opened|from|done|updated
           |decided|agreed|approved|discussed|noted|logged|reported|raised|filed|received|completed|finished|closed
           |cancell?ed|merged|written|as\ of|seit|vom)
-    )|(?P<due_sign>[📅📆🗓]\ufe0f?)|(?P<scheduled_sign>[⏳⌛]\ufe0f?)|(?P<start_sign>🛫\ufe0f?)
+    )|(?P<due_sign>[{DUE_SIGNS}]\ufe0f?)|(?P<scheduled_sign>[⏳⌛]\ufe0f?)|(?P<start_sign>🛫\ufe0f?)
     |(?P<created_sign>[➕✅❌]\ufe0f?))
-    (?:[\s:=*(\[-]{1,4}(?:on|by|date|the))?[\s:=*(\[-]{0,5}$""",
+    (?:[\s:=*(\[-]{{1,4}}(?:on|by|date|the))?[\s:=*(\[-]{{0,5}}$""",
     re.IGNORECASE | re.VERBOSE,
 )
 _ROLES: tuple[DateRole, ...] = ("due", "scheduled", "start", "created")
@@ -61,7 +66,7 @@ _PLANNED_COMPLETION = re.compile(r"(?i)(?<=\s)by[\s:]*$")
 _UNAMBIGUOUS_DUE_CUES = ("due", "deadline", "bis", "fällig", "frist")  # "By" and "until" also precede versions.
 _PADDED_DAY_AND_MONTH = re.compile(r"\d\d\.\d\d\.")
 # Other cues, such as "review" and "expires", are also words of the sentence. So is "due" in "Rent is due".
-_DUE_CUE = re.compile(r"(?i)(?P<verb>\b(?:is|are|was) )?(?:(?:\b(?:due|by|bis|fällig)\b|[📅📆🗓])[\s:=]*)+")
+_DUE_CUE = re.compile(rf"(?i)(?P<verb>\b(?:is|are|was) )?(?:(?:\b(?:due|by|bis|fällig)\b|[{DUE_SIGNS}])[\s:=]*)+")
 _TIME_OF_DAY = re.compile(r"(?i)\d:\d\d|morning|afternoon|evening|night|early|first thing")
 _STAMP_START = re.compile(r"(?:^|[(\[–—:]| --?) ?$")
 _PHRASE_END = re.compile(r" ?(?:$|[()\[\],.:;!?–—]|--? )")
@@ -128,16 +133,20 @@ def _is_date(match: re.Match[str], cue: re.Match[str] | None, default_role: Date
     if match["compact_year"]:
         return bool(cue) or match[0] == match.string
     if match["first_number"] and len(match["numeric_year"] or "") < _FULL_YEAR_LENGTH:
-        # It could be a fraction, a version or a range.
-        is_at_edge = match.start() == 0 or match.end() == len(match.string)
-        if match["separator"] != "/":
-            if cue and (cue["due"] or "").lower().startswith(_UNAMBIGUOUS_DUE_CUES):
-                return True
-            is_padded = bool(_PADDED_DAY_AND_MONTH.search(match[0]))
-            is_leading = bool(match["final_dot"]) and match.start() == 0
-            return (is_padded and bool(cue)) or (bool(default_role) and (is_leading or (is_padded and is_at_edge)))
-        return bool(match["numeric_year"] or cue or (default_role and is_at_edge)) and match[0] != "24/7"
+        return _is_short_numeric_date(match, cue, default_role)
     return match["dmy_month"] != "may" or bool(cue or match["dmy_year"])  # Not "step 2 may need".
+
+
+def _is_short_numeric_date(match: re.Match[str], cue: re.Match[str] | None, default_role: DateRole) -> bool:
+    """Return whether `match`, which has no full year, is a date and not a fraction, a version or a range."""
+    is_at_edge = match.start() == 0 or match.end() == len(match.string)
+    if match["separator"] == "/":
+        return bool(match["numeric_year"] or cue or (default_role and is_at_edge)) and match[0] != "24/7"
+    if cue and (cue["due"] or "").lower().startswith(_UNAMBIGUOUS_DUE_CUES):
+        return True
+    if _PADDED_DAY_AND_MONTH.search(match[0]) and (cue or (default_role and is_at_edge)):
+        return True
+    return bool(default_role and match["final_dot"]) and match.start() == 0
 
 
 def resolve_relative_date(word: str, today: date) -> date:

@@ -7,14 +7,22 @@ from typing import Literal
 lazy from dateutil.relativedelta import FR, MO, relativedelta
 
 from morning.core.config import WEEKDAY_NAMES, DateOrder
-from morning.core.dates import MAX_OVERDUE, MONTH_PATTERN, WEEKDAY_PATTERN, DateMatch, find_dates, resolve_relative_date
+from morning.core.dates import (
+    DUE_PREPOSITIONS,
+    MAX_OVERDUE,
+    MONTH_PATTERN,
+    WEEKDAY_PATTERN,
+    DateMatch,
+    find_dates,
+    resolve_relative_date,
+)
 from morning.core.text import collapse_whitespace
 
 _COUNT_WORDS = frozendict(a=1, one=1, two=2, three=3, four=4, five=5, six=6, seven=7, ten=10)
 _WEEKDAY = f"(?a:{'|'.join(WEEKDAY_NAMES)})"
 _COUNT = rf"(?P<count>\d{{1,3}}|(?a:{'|'.join(_COUNT_WORDS)}))"
 _RELATIVE_DATE = re.compile(
-    rf"""\b(?:(?P<cue>by|before|until|due)\ |(?:on|for)\ )?(?:(?:eod|end\ of\ day|first\ thing|early)\ )?(?:
+    rf"""\b(?:(?P<cue>{DUE_PREPOSITIONS})\ |(?:on|for)\ )?(?:(?:eod|end\ of\ day|first\ thing|early)\ )?(?:
         (?P<day_after>(?:the\ )?day\ after\ tomorrow)
       | (?P<next_week>next\ week)(?:\ (?:on\ )?(?P<later_weekday>{_WEEKDAY}))?
       | (?P<earlier_weekday>{_WEEKDAY})\ (?:of\ )?next\ week
@@ -35,7 +43,7 @@ _NO_NOUN_FOLLOWS = r"(?= ?(?:$|[^\w\s]|\d)| (?:at|about|after|and|before|for|if|
 _BARE_WEEKDAY = re.compile(_WEEKDAY, re.IGNORECASE)
 _NAME_START = re.compile(r"\b(?:the|after|before|by|for|on|until) [A-Z]\w* $")  # "For Black Friday".
 _DAY_OF_MONTH = re.compile(
-    rf"(?i)\b(?:by|before|due|on|until) the (?P<day>3[01]|[12]\d|[1-9])(?:st|nd|rd|th){_NO_NOUN_FOLLOWS}"
+    rf"(?i)\b(?:{DUE_PREPOSITIONS}|on) the (?P<day>3[01]|[12]\d|[1-9])(?:st|nd|rd|th){_NO_NOUN_FOLLOWS}"
 )
 _MONTH_OFFSET = re.compile(rf"(?i)\b(?:in|within) {_COUNT} months?\b(?!['’]s|-)")
 _DAY_WORD = re.compile(
@@ -71,12 +79,10 @@ def list_due_date_candidates(text: str, written_on: date, date_order: DateOrder 
         for match in _RELATIVE_DATE.finditer(text)
         if not match["past"] and not any(other.start < match.end() <= other.end for other in numeric_matches)
     ]
-    candidates = [
-        match
-        for match in (*numeric_matches, *relative_matches, *absolute_matches)
-        if match.date and (match.role == "due" or (match.date >= written_on and not _is_promise_date(text, match)))
-    ]
-    return sorted(candidates, key=lambda match: match.role != "due")
+    matches = [*numeric_matches, *relative_matches, *absolute_matches]
+    cued = [match for match in matches if match.date and match.role == "due"]
+    upcoming = [match for match in matches if match.date and match.role != "due" and match.date >= written_on]
+    return cued + [match for match in upcoming if not _is_promise_date(text, match)]
 
 
 def find_implied_due_date(text: str, today: date) -> DateMatch | None:

@@ -1,4 +1,4 @@
-"""Sanitises, truncates, tokenizes and hashes text."""
+"""Sanitises, truncates and hashes text, and compares its words."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,13 @@ from unicodedata import normalize
 lazy import base64
 lazy import hashlib
 
+type Words = frozenset[str]
+
 ID_LENGTH = 6  # The prefix of a key that the user sees and types.
+NEGATION_PATTERN = (
+    r"(?i:\b(?:not?|never|neither|nor|none|nothing|nobody|nope|without|cannot|hardly|\w+n['’]t"
+    r"|(?:do|does|did|is|are|was|were|has|have|wo|ca)nt|nicht|kein\w*|nie|pas|jamais|não|nunca|non|niet|не|нет)\b)"
+)
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))")
 # Control codes, zero-width and direction marks, and the tag characters that can hide text from a reader.
@@ -25,10 +31,6 @@ _QUESTION_START = re.compile(
 _POLITE_REQUEST = re.compile(
     r"\b(?:can|could|would|will) (?:you|we)\b(?! (?:explain|tell|remind me (?:how|what)))", re.I
 )
-_STOP_WORD_LIST = """a about all also an and any are as at be been but by can do for from get has have how i if in into
-is it its me more my new now of on one or our out so than that the their then there these they this to up us use was we
-what when which who why will with you your"""
-_STOP_WORDS = frozenset(_STOP_WORD_LIST.split())
 
 
 def remove_control_characters(text: str) -> str:
@@ -92,9 +94,36 @@ def normalize_words(text: str) -> str:
     return " ".join(tokenize_text(text))
 
 
-def extract_keywords(text: str) -> set[str]:
+def parse_word_list(text: str) -> Words:
+    """Return the words of `text` exactly as written. For a list of stems, use `extract_keywords`."""
+    return frozenset(text.split())
+
+
+_STOP_WORDS = parse_word_list(
+    """a about all also an and any are as at be been but by can do for from get has have how i if in into is it its me
+    more my new now of on one or our out so than that the their then there these they this to up us use was we what when
+    which who why will with you your"""
+)
+
+
+@lru_cache(maxsize=4096)  # Callers compare one text with many others.
+def extract_keywords(text: str) -> Words:
     """Return the stems of the words of `text`, without stop words."""
-    return {stem_word(token) for token in tokenize_text(text) if token not in _STOP_WORDS}
+    return frozenset(stem_word(token) for token in tokenize_text(text) if token not in _STOP_WORDS)
+
+
+def count_shared_keywords(text: str, other_text: str) -> int:
+    return len(extract_keywords(text) & extract_keywords(other_text))
+
+
+def contains_keywords(text: str, phrase: str) -> bool:
+    """Return whether `text` has every keyword of `phrase`, in any order."""
+    return extract_keywords(phrase) <= extract_keywords(text)
+
+
+def compute_overlap(words: Words, other_words: Words) -> float:
+    """Return the share of `words` that are in `other_words`, or 1 if `words` is empty."""
+    return len(words & other_words) / len(words) if words else 1
 
 
 @lru_cache(maxsize=8192)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 
 from morning.core.facts import Commit, GitHubItem, GitItem, OpenItemFact, Priority, ReportEntry, SessionItem, WorkEvent
-from morning.core.text import compute_key, extract_keywords
+from morning.core.text import Words, compute_key, extract_keywords
 from morning.items.merging import OpenItem
 from morning.items.pull_requests import find_github_fact
 
@@ -24,13 +24,13 @@ class KeywordIndex:
     """Finds the events that share keywords with an item, without comparing every pair."""
 
     def __init__(self, events: Sequence[WorkEvent]) -> None:
-        self._events_by_keyword = defaultdict[str, list[tuple[WorkEvent, set[str]]]](list)
+        self._events_by_keyword = defaultdict[str, list[tuple[WorkEvent, Words]]](list)
         for event in events:
             keywords = extract_keywords(event.text)
             for keyword in keywords:
                 self._events_by_keyword[keyword].append((event, keywords))
 
-    def find_matches(self, fact: OpenItemFact, min_share: float) -> Iterator[tuple[WorkEvent, set[str]]]:
+    def find_matches(self, fact: OpenItemFact, min_share: float) -> Iterator[tuple[WorkEvent, Words]]:
         """Yield each event that has `min_share` of the keywords of `fact`, with the event's other keywords."""
         if not self._events_by_keyword:
             return
@@ -52,7 +52,7 @@ class KeywordIndex:
                     yield event, event_keywords - keywords
 
 
-def _extract_specific_keywords(text: str) -> set[str]:
+def _extract_specific_keywords(text: str) -> Words:
     keywords = extract_keywords(text)
     specific = keywords - _GENERIC_KEYWORDS
     return specific if len(specific) >= _MIN_SHARED_KEYWORDS else keywords

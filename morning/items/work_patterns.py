@@ -18,7 +18,7 @@ from morning.core.facts import (
     WorkEvent,
 )
 from morning.core.locations import CommandLocation, Location
-from morning.core.text import compute_key, extract_keywords, format_count, truncate_text
+from morning.core.text import compute_key, contains_keywords, count_shared_keywords, format_count, truncate_text
 from morning.core.time import get_local_date
 from morning.items.merging import OpenItem
 from morning.items.progress import count_idle_days
@@ -83,12 +83,12 @@ def _find_neglected_work(
             age = format_count(_get_draft_age(draft, history.today), "day")
             description = f"the finished draft {_quote_name(draft.text)} has sat for {age}"
             yield description, "Publish it before you open the editor.", draft
-    active_keywords = {*extract_keywords(name) for name in active_projects}
+    active_names = " ".join(active_projects)
     for project in history.snapshots:
         if (
             isinstance(project, ProjectStatus)
             and project.is_active
-            and not extract_keywords(project.text) & active_keywords
+            and not count_shared_keywords(project.text, active_names)
         ):
             description = f"{truncate_text(project.text, _NAME_LENGTH)}, listed as active, had no commit or session"
             yield description, "Give it this morning, or mark it paused.", project
@@ -97,7 +97,7 @@ def _find_neglected_work(
         if item.is_stalled or item.last_changed_on > days[-_DRIFT_MIN_DAYS]:
             continue
         is_current = fact.priority >= Priority.NOW and not (fact.recorded_at or fact.due_on)
-        if isinstance(fact, Task) and is_current and not extract_keywords(main_project) <= extract_keywords(fact.text):
+        if isinstance(fact, Task) and is_current and not contains_keywords(fact.text, main_project):
             description = f"{_quote_name(fact.text)}, under {fact.heading}, did not move"
             yield description, "Do it first today, or take it off the list.", fact
         elif isinstance(fact, SessionItem) and fact.is_commitment and fact.project.name != main_project:

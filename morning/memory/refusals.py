@@ -3,6 +3,7 @@
 import os
 
 from morning.core.source_records import MemoryEdit
+from morning.core.text import compute_overlap
 from morning.memory.wording import NEGATION_TERM, extract_terms
 
 REFUSED_STATES = ("rejected", "undone")
@@ -19,7 +20,8 @@ def is_rewording(edit: MemoryEdit, refused: MemoryEdit) -> bool:
     added_terms = refused_terms - extract_terms(refused.old_line)
     if not _is_same_directory(edit, refused) or not added_terms or NEGATION_TERM in terms ^ refused_terms:
         return False
-    return added_terms <= terms and len(terms & refused_terms) >= _MIN_REWORDING_SIMILARITY * len(terms | refused_terms)
+    similarity = compute_overlap(terms | refused_terms, terms & refused_terms)
+    return added_terms <= terms and similarity >= _MIN_REWORDING_SIMILARITY
 
 
 def check_resemblance(edit: MemoryEdit, refused: MemoryEdit) -> str:
@@ -27,9 +29,9 @@ def check_resemblance(edit: MemoryEdit, refused: MemoryEdit) -> str:
     if edit.old_line and (edit.path, edit.old_line) == (refused.path, refused.old_line):
         return "you rejected another edit to this line"
     terms, refused_terms = extract_terms(edit.new_line), extract_terms(refused.new_line)
-    shared_terms = terms & refused_terms
-    is_similar = len(shared_terms) >= _MIN_RESEMBLANCE * min(len(terms), len(refused_terms))
-    if is_similar and _is_same_directory(edit, refused) and shared_terms - extract_terms(refused.old_line):
+    resemblance = max(compute_overlap(terms, refused_terms), compute_overlap(refused_terms, terms))
+    shares_added_term = (terms & refused_terms) - extract_terms(refused.old_line)
+    if resemblance >= _MIN_RESEMBLANCE and shares_added_term and _is_same_directory(edit, refused):
         return "you rejected a similar edit"
     return ""
 

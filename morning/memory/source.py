@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from morning.core.source_records import MemoryEdit, SourceRequest, SourceResult
-from morning.core.text import compute_key, remove_control_characters, tokenize_text
+from morning.core.text import compute_key, count_shared_keywords, remove_control_characters, tokenize_text
 from morning.core.time import get_local_date
 from morning.memory.discovery import LOOKBACK_SECONDS, ProjectMemory, find_active_memories
 from morning.memory.guards import MAX_LINE_LENGTH, SESSION_ID_LENGTH, Proposal, check_proposal, get_cited_session_ids
@@ -200,15 +200,12 @@ def _find_proposal_support(proposal: Proposal, memory: ProjectMemory, read_commi
 
 
 def _select_quotes(memory: ProjectMemory, session_ids: set[str], line: str) -> list[str]:
-    """Return, for each of `session_ids`, the prompt in `memory` that shares the most tokens with `line`."""
-    line_tokens = set(tokenize_text(line))
-
-    def count_shared_tokens(prompt: TypedPrompt) -> int:
-        return len(line_tokens.intersection(tokenize_text(prompt.text[:_MAX_PROMPT_LENGTH])))
-
+    """Return, for each of `session_ids`, the prompt in `memory` that shares the most keywords with `line`."""
     quotes_by_session = {}
     # In ascending order, so that each session's best match is assigned last.
-    for prompt in sorted(memory.prompts, key=count_shared_tokens):
+    for prompt in sorted(
+        memory.prompts, key=lambda prompt: count_shared_keywords(prompt.text[:_MAX_PROMPT_LENGTH], line)
+    ):
         if (session_id := prompt.session_id[:SESSION_ID_LENGTH]) in session_ids:
             quote = f"{session_id}, {get_local_date(prompt.timestamp)}: {prompt.text}"
             quotes_by_session[session_id] = sanitize_prose(quote, _MAX_QUOTE_LENGTH)

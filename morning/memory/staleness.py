@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from morning.core.config import DateOrder
-from morning.core.dates import find_dates
+from morning.core.dates import DEADLINE_CUES, find_dates
 from morning.core.facts import StaleMemoryEntry
 from morning.core.locations import FileLocation
 from morning.core.project import Project
@@ -23,10 +23,10 @@ _IGNORED_TEXT = re.compile(r"(?ms)<!--.*?(?:-->|\Z)|^[ \t]*```.*?(?:^[ \t]*```|\
 _FINISHED_TASK = re.compile(r"^[-*+] \[[xX]\] |(?i:status:|[—–])[ *]*(?i:done|completed?|finished|shipped)[*. ]*$")
 # Directly before a date. "By" and "before" alone also date past events, as in "rows written before 2026-03-01".
 _DEADLINE_CUE = re.compile(
-    r"""(?ix)\b(?:due|deadline|expires|target(?:\ date)?|(?:scheduled|planned)\ for|launches|ships
+    rf"""(?ix)\b(?:{DEADLINE_CUES}|target(?:\ date)?|(?:scheduled|planned)\ for|launches|ships
       | (?:freeze|frozen|paused|blocked|on\ hold|valid)\ (?:until|through|ends)
-      | (?:must|needs?\ to|ha(?:s|ve)\ to|will|todo|review|revisit|renew|submit|ship|finish)\b[^.;,—]{0,60}?\bby
-    )(?:[\s:*(]{1,4}(?:is|on|by|date))?[\s:*(]{1,5}(?:(?:mon|tue|wed|thu|fri|sat|sun)\w*,?\ )?(?P<date>\w)"""
+      | (?:must|needs?\ to|ha(?:s|ve)\ to|will|todo|review|revisit|renew|submit|ship|finish)\b[^.;,—]{{0,60}}?\bby
+    )(?:[\s:*(]{{1,4}}(?:is|on|by|date))?[\s:*(]{{1,5}}(?:(?:mon|tue|wed|thu|fri|sat|sun)\w*,?\ )?(?P<date>\w)"""
 )
 _PAST_OR_SETTLED = re.compile(
     r"(?i)\[x\]|✅|\be\.g\.|\b(?:was|were|had|did|originally|previously|example|met|missed|passed|expired|extended"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from morning.core.config import Config
 from morning.core.errors import READ_ERRORS
-from morning.core.text import split_sentences
+from morning.core.text import Words, split_sentences
 from morning.memory.rules import RULE_WORD
 from morning.memory.wording import NEGATION, extract_terms, split_clauses
 from morning.sources.git.history import read_history, select_user_commits
@@ -54,7 +54,7 @@ _COMMIT_TYPE = re.compile(r"^(?:feat|fix|chore|build|ci|refactor|perf|test)(?:\(
 class Statement:
     """One clause that the user wrote."""
 
-    terms: set[str]
+    terms: Words
     timestamp: float
     origin: str  # A session id, or "commit " and a hash.
     is_denial: bool = False  # It negates or replaces `terms`.

@@ -3,18 +3,18 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from morning.core.text import Words, compute_overlap
 from morning.core.time import get_local_date
 from morning.memory.statements import Statement
 from morning.memory.wording import NEGATION_TERM, extract_terms, split_clauses
 
 _MAX_TERM_COUNT_DECREASE = 2  # As from "blocked on review" to "merged".
+_MIN_SUBJECT_OVERLAP = 0.5  # Exclusive.
 _MAX_OTHER_TERM_COUNT = 3  # In a supporting statement, besides the terms of the line.
 # A statement with one of these reverses its other terms, so it supports only a line that has the same term.
-_REVERSING_TERMS = frozenset(
-    extract_terms(
-        "remove drop dropped delete disable deprecate abandon reject cancel cancelled stop stopped quit ditch gone "
-        "uninstall fail broke broken undo undid off against old"
-    )
+_REVERSING_TERMS = extract_terms(
+    "remove drop dropped delete disable deprecate abandon reject cancel cancelled stop stopped quit ditch gone "
+    "uninstall fail broke broken undo undid off against old"
 )
 
 
@@ -41,7 +41,7 @@ def find_support(old_line: str, new_line: str, statements: list[Statement], orig
     supporting_statements = []
     for clause in changed_clauses:
         terms = extract_terms(clause)
-        previous_terms = max(old_clauses, key=lambda candidate: len(candidate & terms), default=set())
+        previous_terms = max(old_clauses, key=lambda candidate: len(candidate & terms), default=frozenset())
         statement = next((each for each in assertions if _is_supported(clause, previous_terms, each)), None)
         if not statement:
             break
@@ -54,7 +54,7 @@ def find_support(old_line: str, new_line: str, statements: list[Statement], orig
     return Support(supporting_statements)
 
 
-def _is_supported(clause: str, previous_terms: set[str], statement: Statement) -> bool:
+def _is_supported(clause: str, previous_terms: Words, statement: Statement) -> bool:
     """Return whether `statement` states `clause`, which replaces a clause with `previous_terms`."""
     # The model dates a status with the day on which it was stated.
     terms = extract_terms(clause.replace(str(get_local_date(statement.timestamp)), " "))
@@ -67,11 +67,11 @@ def _is_supported(clause: str, previous_terms: set[str], statement: Statement) -
     if not subject_terms:  # A new fact must be most of the statement: not "the Friday deploy caused an outage".
         return 2 * len(other_terms) < len(added_terms)
     # "We use pytest now" names no other subject. "Staging is on port 81" does, and says nothing of production's port.
-    has_same_subject = 2 * len(subject_terms & statement.terms) > len(subject_terms)
+    has_same_subject = compute_overlap(subject_terms, statement.terms) > _MIN_SUBJECT_OVERLAP
     return not other_terms or (has_same_subject and len(other_terms) <= _MAX_OTHER_TERM_COUNT)
 
 
-def _is_contradiction(later: Statement, statement: Statement, added_terms: set[str], removed_terms: set[str]) -> bool:
+def _is_contradiction(later: Statement, statement: Statement, added_terms: Words, removed_terms: Words) -> bool:
     """Return whether `later` denies the `added_terms` of `statement`, or asserts the `removed_terms` again."""
     if later.timestamp < statement.timestamp or later is statement:
         return False

@@ -33,7 +33,7 @@ from morning.core.facts import (
     UnpushedBranch,
     WorkEvent,
 )
-from morning.core.text import extract_keywords, format_count, join_with_remainder, terminate_sentence
+from morning.core.text import contains_keywords, format_count, join_with_remainder, terminate_sentence
 from morning.items.pull_requests import find_github_fact
 
 _MAX_PROJECTS = 6
@@ -152,10 +152,10 @@ class _ProjectActivity:
 
     def _list_distinct_titles(self, sessions: list[SessionActivity]) -> list[str]:
         """Return the titles of `sessions`, except those that a commit subject or a focus item already stands for."""
-        subjects = [extract_keywords(fact.text) for fact in self.facts if isinstance(fact, Commit)]
+        subjects = [fact.text for fact in self.facts if isinstance(fact, Commit)]
         focus_session_ids = {fact.session_id for fact in self.focus_facts}
         titles = dict.fromkeys(session.text for session in sessions if session.session_id not in focus_session_ids)
-        return [title for title in titles if not any(map(extract_keywords(title).issubset, subjects))]
+        return [title for title in titles if not any(contains_keywords(subject, title) for subject in subjects)]
 
     def _rank_session(self, session: SessionActivity) -> tuple[bool, bool, int, float]:
         """Rank first a session with open items that no other section shows."""

@@ -8,7 +8,7 @@ from morning.briefing.context import BriefingContext
 from morning.briefing.render.document import DisplayPriority, Item, Section, shorten_text
 from morning.core.dates import find_dates
 from morning.core.facts import OutputLine
-from morning.core.text import extract_keywords
+from morning.core.text import count_shared_keywords
 
 _MAX_LINES = 5
 
@@ -50,14 +50,14 @@ def rank_output_lines(context: BriefingContext, lines: list[OutputLine]) -> list
     """Return `lines` with the most urgent first. Equal ones keep their order."""
     if not lines:
         return []
-    item_keywords = [extract_keywords(item.fact.text) for item in context.open_items[:_MAX_COMPARED_ITEMS]]
+    item_texts = [item.fact.text for item in context.open_items[:_MAX_COMPARED_ITEMS]]
 
     def compute_score(line: OutputLine) -> int:
-        keywords = extract_keywords(line.text)
+        is_open_work = any(count_shared_keywords(line.text, text) >= _MIN_SHARED_KEYWORDS for text in item_texts)
         return (
             _URGENT_WORD_SCORE * bool(_URGENT_WORD.search(line.text))
             + _DUE_SOON_SCORE * _is_due_soon(context, line.text)
-            + _OPEN_WORK_SCORE * any(len(keywords & other) >= _MIN_SHARED_KEYWORDS for other in item_keywords)
+            + _OPEN_WORK_SCORE * is_open_work
             + _DEFERRED_WORD_SCORE * bool(_DEFERRED_WORD.search(line.text))
         )
 

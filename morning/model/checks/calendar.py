@@ -3,13 +3,14 @@
 import re
 from datetime import date, timedelta
 
-from morning.core.dates import MONTH_PATTERN, WEEKDAY_PATTERN
+from morning.core.dates import DEADLINE_CUES, MONTH_PATTERN, WEEKDAY_PATTERN
+from morning.core.text import parse_word_list
 
 _CALENDAR_WORD = re.compile(rf"\b(?:{MONTH_PATTERN}|{WEEKDAY_PATTERN}|tomorrow|tonight|overdue)\b", re.IGNORECASE)
-_AMBIGUOUS_WORDS = ("may", "sat", "sun", "mar", "march")  # Ordinary words when in lower case.
+_AMBIGUOUS_WORDS = parse_word_list("may sat sun mar march")  # Ordinary words when in lower case.
 _OVERDUE_SYNONYM = re.compile(r"\bpast due\b|\b(?:days?|is|are|already) late\b", re.IGNORECASE)
 # "Today" alone is when to act, and claims nothing.
-_DUE_TODAY = re.compile(r"\b(?:due|deadline|expires|closes|ends)(?: is)?(?: by)? today\b", re.IGNORECASE)
+_DUE_TODAY = re.compile(rf"\b(?:{DEADLINE_CUES}|closes|ends)(?: is)?(?: by)? today\b", re.IGNORECASE)
 _DUE_PERIOD = re.compile(r"\bdue (next (?:week|month))\b", re.IGNORECASE)
 _YESTERDAY = re.compile(r"\b(?:yesterday|last night)\b", re.IGNORECASE)
 _DAYS_IN_WEEK = 7

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
 from morning.core.text import extract_keywords, split_sentences
 
@@ -17,10 +16,6 @@ class Evidence:
     text: str  # One field on each line.
     kind: str = ""
     title: str = ""
-
-    @cached_property
-    def keywords(self) -> set[str]:
-        return extract_keywords(self.text)
 
     @property
     def is_open_item(self) -> bool:
@@ -40,7 +35,5 @@ def select_subjects(clause: str, cited: list[Evidence]) -> list[Evidence]:
 
     Checking a clause against these alone detects a date, project or status that belongs to another cited fact.
     """
-    keywords = extract_keywords(clause)
-    title_matches = [keywords & extract_keywords(evidence.title) for evidence in cited]
-    matched = set().union(*title_matches)
-    return [evidence for evidence in cited if matched & evidence.keywords] or cited
+    title_keywords = {*extract_keywords(evidence.title) for evidence in cited} & extract_keywords(clause)
+    return [evidence for evidence in cited if title_keywords & extract_keywords(evidence.text)] or cited

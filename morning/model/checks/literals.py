@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from morning.core.dates import MONTH_PATTERN, WEEKDAY_PATTERN
-from morning.core.text import extract_keywords, split_sentences, tokenize_text
+from morning.core.text import Words, extract_keywords, parse_word_list, split_sentences, tokenize_text
 
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 _PATH = re.compile(r"[~.\w@-]*(?:/[\w.@-]+)+|[\w-]+(?:\.[A-Za-z]\w*)+|(?<!\w)--[a-z][\w-]+")
-_PATH_LIKE_WORDS = ("and/or", "ci/cd", "i/o", "read/write", "on/off", "pass/fail", "e.g", "i.e", "a.m", "p.m")
+_PATH_LIKE_WORDS = parse_word_list("and/or ci/cd i/o read/write on/off pass/fail e.g i.e a.m p.m")
 _WORD = re.compile(r"[A-Za-z]\w*", re.ASCII)
 _IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_\w")
 _CALENDAR_NAME = re.compile(rf"{MONTH_PATTERN}|{WEEKDAY_PATTERN}", re.IGNORECASE)
@@ -45,14 +45,14 @@ def find_projects(text: str, project_names: Iterable[str]) -> set[str]:
     }
 
 
-def _is_path_supported(path: str, lower_evidence: str, keywords: set[str]) -> bool:
+def _is_path_supported(path: str, lower_evidence: str, keywords: Words) -> bool:
     if path.lower() in lower_evidence or path.lower() in _PATH_LIKE_WORDS:
         return True
     # A slash also separates alternatives, as in "Kafka/NATS".
     return all(part.isalnum() for part in path.split("/")) and extract_keywords(path) <= keywords
 
 
-def _is_name_supported(name: str, lower_evidence: str, keywords: set[str]) -> bool:
+def _is_name_supported(name: str, lower_evidence: str, keywords: Words) -> bool:
     if _IDENTIFIER.search(name) and name.lower() in lower_evidence:
         return True
     # `extract_keywords` joins a possessive "s" to the name, and a stem may or may not keep it.

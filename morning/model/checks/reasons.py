@@ -7,6 +7,7 @@ from morning.core.text import extract_keywords
 _CAUSE = re.compile(r"\b(?:because|caused by|owing to|thanks to|(?<!is )(?<!are )due to)\b([^.;,]*)", re.IGNORECASE)
 _JUSTIFICATION = re.compile(r"(?:[;:—]|, (?:as|which)\b|\b(?:since|otherwise|or else)\b)([^.;,:—]*)", re.IGNORECASE)
 _MIN_UNKNOWN_WORDS = 2
+_MAX_UNKNOWN_SHARE = 0.5
 # Words about planning and progress. They describe any fact, so their absence from the evidence means nothing.
 _PROCESS_WORDS = extract_keywords(
     """action after again ago already answer ask away back before behind both branch cannot change choice close cold
@@ -42,14 +43,13 @@ def are_causes_supported(text: str, evidence: str) -> bool:
 
 def are_justifications_supported(text: str, evidence: str) -> bool:
     """Return whether `evidence` has each consequence in `text`, and most words of each clause with a reason."""
-    return all(_has_known_words(reason, evidence) for reason in _JUSTIFICATION.findall(text)) and all(
-        re.search(support, evidence, re.IGNORECASE)
-        for claim, support in _CONSEQUENCES
-        if re.search(rf"\b(?:{claim})\b", text, re.IGNORECASE)
-    )
+    supports = (support for claim, support in _CONSEQUENCES if re.search(rf"(?i)\b(?:{claim})\b", text))
+    if not all(re.search(support, evidence, re.IGNORECASE) for support in supports):
+        return False
+    return all(_has_known_words(reason, evidence) for reason in _JUSTIFICATION.findall(text))
 
 
 def _has_known_words(reason: str, evidence: str) -> bool:
     keywords = {keyword for keyword in extract_keywords(reason) - _PROCESS_WORDS if keyword.isascii()}
     unknown = {keyword for keyword in keywords - extract_keywords(evidence) if keyword.isalpha()}
-    return len(unknown) < _MIN_UNKNOWN_WORDS or 2 * len(unknown) <= len(keywords)
+    return len(unknown) < _MIN_UNKNOWN_WORDS or len(unknown) <= _MAX_UNKNOWN_SHARE * len(keywords)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from morning.core.text import stem_word
+from morning.core.text import NEGATION_PATTERN, stem_word
 from morning.model.checks.evidence import Evidence
 
 type Polarity = Literal["affirmed", "negated", "hypothetical"]
@@ -52,7 +52,7 @@ _STATUSES = (
         r"fix",
     ),
 )
-_NEGATION = re.compile(r"(?:\b(?:not|no|never|nothing|none|without|neither|nor|cannot)|n't)(?: [\w'-]+){0,3} $")
+_NEGATION = re.compile(rf"{NEGATION_PATTERN}(?: [\w'-]+){{0,3}} $")
 _HYPOTHETICAL = re.compile(
     r"\b(?:if|once|until|unless|whether|when|before|so that|ensure|make sure|confirm|verify|check that|should|will"
     r"|would|could|can|must|may|might|needs?|want|let me|todo|to be|yet to|get|make|keep|waiting (?:for|on))\b|'ll\b"
@@ -168,6 +168,5 @@ def _is_past_action_supported(verb: str, subjects: list[Evidence]) -> bool:
     stem = _IRREGULAR_VERBS.get(verb) or stem_word(verb)
     infinitive = re.sub(r"(.)\1$", r"\1\1?", stem).replace("i", "[iy]") + "e?"
     # In a whole dialogue, an intention is usually followed by the action, which is not restated.
-    return any(not subject.kind for subject in subjects) or _collect_polarities(infinitive, subjects) != {
-        "hypothetical"
-    }
+    has_dialogue = any(not subject.kind for subject in subjects)
+    return has_dialogue or _collect_polarities(infinitive, subjects) != {"hypothetical"}

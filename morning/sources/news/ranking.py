@@ -1,13 +1,12 @@
 """Selects the story candidates: relevant, recent, and never reported before."""
 
 import math
+import re
 from collections import Counter, defaultdict
-from functools import lru_cache
-lazy from difflib import get_close_matches
 
 from morning.core.config import Config
 from morning.core.facts import Fact, Story, UserProfile
-from morning.core.text import compute_key, extract_keywords, normalize_words
+from morning.core.text import NEGATION_PATTERN, compute_key, extract_keywords, normalize_words
 from morning.core.time import SECONDS_PER_DAY, TimeWindow, get_day_start, get_oldest_story_time
 from morning.core.urls import get_site_name
 from morning.privacy.url_tokens import list_feed_urls
@@ -19,10 +18,8 @@ _DUPLICATE_TITLE_SECONDS = 60 * SECONDS_PER_DAY
 _MIN_SERIES_INTERVAL_SECONDS = SECONDS_PER_DAY / 2
 # A briefing counts as read at noon, so a site featured three mornings ago is just within 72 hours.
 _FEATURED_SECONDS = 3.5 * SECONDS_PER_DAY
-_NEGATIONS = frozenset({"no", "not", "never", "isnt", "wont", "cant", "without"})
-_MAX_DIFFERING_WORDS = 4
+_MAX_EXTRA_WORDS = 4
 _SHARED_WORDS_PER_EXTRA_WORD = 4
-_TYPO_SIMILARITY = 0.75
 
 _BASE_SCORE = 1
 _INTEREST_IN_TITLE_SCORE = 8
@@ -34,8 +31,6 @@ _PROJECT_WORD_WEIGHT = 1.5
 _TITLE_FACTOR = 2
 _FEATURED_SITE_FACTOR = 0.5
 _SAME_SITE_DECAY = 0.85  # For each better story from the site, so that a busy feed does not fill the list.
-
-_get_title_keywords = lru_cache(maxsize=4096)(extract_keywords)
 
 
 class _DuplicateFilter:
@@ -81,24 +76,15 @@ def _is_title_reused(story: Story, other: Story) -> bool:
 
 
 def is_same_title(first: str, second: str) -> bool:
-    """Return whether two titles differ only by typos and a few extra words on one side."""
-    first_words, second_words = _get_title_keywords(first), _get_title_keywords(second)
-    shared, differing = first_words & second_words, first_words ^ second_words
-    if (
-        not shared
-        or len(differing) > _MAX_DIFFERING_WORDS
-        or any(word in _NEGATIONS or not word.isalpha() for word in differing)
-    ):
+    """Return whether one title has the keywords of the other and at most a few more, none a number or a negation."""
+    fewer_words, more_words = sorted((extract_keywords(first), extract_keywords(second)), key=len)
+    if not fewer_words or not fewer_words <= more_words:
         return first == second
-    first_extra = _find_extra_words(first_words - shared, second_words - shared)
-    second_extra = _find_extra_words(second_words - shared, first_words - shared)
-    if first_extra and second_extra:
+    extra_words = more_words - fewer_words
+    if len(extra_words) > min(_MAX_EXTRA_WORDS, len(fewer_words) // _SHARED_WORDS_PER_EXTRA_WORD):
         return False
-    return len(first_extra or second_extra) * _SHARED_WORDS_PER_EXTRA_WORD <= len(shared)
-
-
-def _find_extra_words(words: set[str], other_words: set[str]) -> list[str]:
-    return [word for word in words if not get_close_matches(word, other_words, cutoff=_TYPO_SIMILARITY)]
+    first_negations, second_negations = (len(re.findall(NEGATION_PATTERN, title)) for title in (first, second))
+    return first_negations == second_negations and all(map(str.isalpha, extra_words))
 
 
 def select_story_candidates(

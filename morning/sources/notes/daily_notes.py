@@ -6,14 +6,13 @@ from datetime import date, timedelta
 
 from msgspec import structs
 
-from morning.core.dates import WEEKDAY_PATTERN, remove_dates
+from morning.core.dates import WEEKDAY_PATTERN, YEAR_PATTERN, remove_dates
 from morning.core.facts import NoteItem
 from morning.core.text import normalize_words, tokenize_text
 from morning.core.time import get_day_start
 from morning.sources.notes.parse_context import Note
 
 UNDATED_TASK_LIFETIME = timedelta(days=14)
-_YEAR = re.compile(r"(?:19|20)\d\d")
 _NESTED_DATE = re.compile(r"/(\d{4})/(\d\d)[/-](\d\d)$")
 _WEEKDAY = re.compile(WEEKDAY_PATTERN)
 # Sections of a day. Unlike a client's name, they do not tell two tasks with the same text apart.
@@ -28,7 +27,7 @@ def find_daily_note_date(note: Note) -> date | None:
     name = note.path.stem.replace("_", "-")
     if nested := _NESTED_DATE.search(f"{note.path.parent}/{name}"):
         name = "-".join(nested.groups())
-    if not _YEAR.search(name):
+    if not re.search(YEAR_PATTERN, name):
         return None
     name = re.sub(rf"(?i)[ ,-]+\(?{WEEKDAY_PATTERN}\)?$", "", name)
     matches = note.find_dates(name, "created")

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 
 from morning.core.facts import Draft
-from morning.core.text import compute_key
+from morning.core.text import compute_key, parse_word_list
 from morning.sources.notes.outline import strip_markup
 from morning.sources.notes.parse_context import Note
 
 _HEADER_LENGTH = 4000  # Characters searched for the title and status.
 _TITLE = re.compile(r"(?im)^(?:title: *|# +)[\"']?(.+?)[\"']?\s*$")
 _STATUS = re.compile(r"(?im)^\W*status\W+(\w+)")
-_CLOSED_STATUSES = frozenset({"published", "posted", "sent", "archived", "archive", "abandoned", "dropped"})
-_FINISHED_STATUSES = frozenset({"ready", "final", "finished", "done", "complete"})
+_CLOSED_STATUSES = parse_word_list("published posted sent archived archive abandoned dropped")
+_FINISHED_STATUSES = parse_word_list("ready final finished done complete")
 
 
 def read_draft(note: Note) -> Iterator[Draft]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
-from morning.core.dates import DateRole
+from morning.core.dates import DUE_SIGNS, DateRole
 from morning.core.facts import Priority
 from morning.core.text import collapse_whitespace
 
@@ -47,7 +47,7 @@ _IDENTIFIERS = r"[\w-]+(?: *, *[\w-]+)*"
 
 # Applied in order. `inline` forms may be on any list item, and `keywords` and `task` forms also make it a task.
 _MARKERS = (
-    _define_marker("due", inline=_format_dated_sign("📅📆🗓"), keys="due|deadline", task=f"DEADLINE{_ORG_TIMESTAMP}"),
+    _define_marker("due", inline=_format_dated_sign(DUE_SIGNS), keys="due|deadline", task=f"DEADLINE{_ORG_TIMESTAMP}"),
     _define_marker("due", inline=_KANBAN_DATE, task=rf"(?i:@due){_ARGUMENT}"),
     _define_marker("scheduled", inline=_format_dated_sign("⏳⌛"), keys="scheduled", task=f"SCHEDULED{_ORG_TIMESTAMP}"),
     _define_marker("start", inline=_format_dated_sign("🛫") + rf"|(?i:@(?:start|defer)){_ARGUMENT}", keys="start"),

@@ -13,6 +13,7 @@ from morning.core.text import (
     collapse_whitespace,
     erase_matches,
     normalize_words,
+    parse_word_list,
     remove_control_characters,
     tokenize_text,
 )
@@ -53,9 +54,7 @@ _TEMPLATE_SLOT = re.compile(
     r"(?i)\b(?:yyyy[-/.]mm[-/.]dd|(?:dd|mm)[-/.](?:dd|mm)[-/.]yyyy)\b|\{\{[^{}]*\}\}|<%[^%]*%>|\{[^{}\d]*\}"
     r"|<[^<>:@\d]*>|(?<!\[)\[[^\[\]\d]*\](?![(\]])"
 )
-_TEMPLATE_LABELS = frozenset(
-    {"added", "asked", "by", "date", "due", "for", "from", "on", "owner", "revisit", "sent", "since", "status", "to"}
-)
+_TEMPLATE_LABELS = parse_word_list("added asked by date due for from on owner revisit sent since status to")
 
 
 @dataclass

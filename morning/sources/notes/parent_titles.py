@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable
 
 from morning.core.dates import remove_dates
-from morning.core.text import tokenize_text
+from morning.core.text import parse_word_list, tokenize_text
 from morning.sources.notes.headings import get_configured_role
 from morning.sources.notes.markers import remove_markers
 from morning.sources.notes.outline import Row, strip_markup
 from morning.sources.notes.parse_context import Note
 
 # Words that give an item's status or time. An item moves between such headings and remains the same item.
-_STATUS_WORDS = frozenset(
+_STATUS_WORDS = parse_word_list(
     """
     action active archive archived awaiting backlog blocked closed commitment commitments complete completed current
     daily date dates deadline deadlines decide decision decisions delegated do doing done dos due finished focus
@@ -19,9 +19,9 @@ _STATUS_WORDS = frozenset(
     parked parking pending priorities priority progress projects promises queue recently remaining right someday soon
     steps task tasks terrain today todays todo todos tomorrow top unfinished up upcoming ups urgent waiting week
     weekly weeks yesterday monday tuesday wednesday thursday friday saturday sunday
-    """.split()  # noqa: SIM905
+    """
 )
-_FILLER_WORDS = frozenset({"and", "by", "for", "from", "in", "my", "of", "on", "or", "the", "this", "to"})
+_FILLER_WORDS = parse_word_list("and by for from in my of on or the this to")
 _MAX_QUALIFIER_WORDS = 2  # "Waiting on Acme Corp" names a client. "Now: what I am working on" does not.
 
 

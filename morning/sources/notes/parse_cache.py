@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from morning.core.dates import MAX_OVERDUE
+from morning.core.dates import MAX_OVERDUE, YEAR_PATTERN
 from morning.core.source_records import SourceRequest, get_path_version
 from morning.core.text import compute_key
 from morning.privacy.exclusion import compute_exclusion_key
@@ -25,7 +25,7 @@ CHECKED_TASK_LIFETIME = timedelta(days=21)  # After its date, unless it closes a
 _FINGERPRINT_BYTES = 6
 _DAY = timedelta(days=1)
 _DIGIT = re.compile(r"\d")
-_ISO_DATE = re.compile(r"(?:19|20)\d\d-\d\d-\d\d")
+_ISO_DATE = re.compile(rf"{YEAR_PATTERN}-\d\d-\d\d")
 
 
 class CacheEntry(NamedTuple):

@@ -9,7 +9,7 @@ from typing import override
 from msgspec.structs import replace
 
 from morning.core.config import DateOrder
-from morning.core.dates import DateMatch, DateRole, find_dates, remove_dates, remove_due_phrase
+from morning.core.dates import DUE_VERBS, DateMatch, DateRole, find_dates, remove_dates, remove_due_phrase
 from morning.core.facts import NoteItem, Priority
 from morning.core.locations import FileLocation
 from morning.core.relative_dates import find_due_date, find_implied_due_date, list_due_date_candidates
@@ -25,7 +25,7 @@ from morning.sources.notes.project_field import parse_project_field, remove_proj
 REMINDERS_TITLE = "Reminders"
 
 # Before a date in other notes, these mark it as due. Here they are usually the action.
-_VERB_CUE = re.compile(r"(?i)\b(?:review|revisit|follow[ -]up|expires?|(?P<end_of>end(?= of ))|ends?)\b")
+_VERB_CUE = re.compile(rf"(?i)\b(?:(?P<end_of>end(?= of ))|{DUE_VERBS})\b")
 _DUE_STAMP = re.compile(r"\(due 20\d\d-\d\d-\d\d\)")
 _FULL_YEAR = re.compile(r"\d{4}")
 _TOPIC_PREPOSITION = re.compile(r"(?i)\b(?:from|about|of|re:?) $")  # "The notes from Monday" are not due on Monday.
