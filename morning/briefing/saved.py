@@ -1,22 +1,17 @@
 """Finds this machine's saved briefing in a workspace that may be shared, and the current state of its items."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
 
 from morning.briefing.files import (
     append_signature,
-    compute_fingerprint,
     generate_machine_id,
     get_machine_id,
     is_from_other_machine,
     parse_signature,
     resolve_archive_path,
 )
-from morning.briefing.render.document import Document
-from morning.briefing.render.stored_document import decode_document
 from morning.briefing.tables import BriefingRecord, get_briefing, get_latest_briefing, has_written_fingerprint
 from morning.core.config import Config
 from morning.core.errors import MorningError
@@ -29,20 +24,14 @@ from morning.state.database import open_database
 from morning.system.files import read_optional_text, write_files_atomically
 
 
-class SavedBriefing(NamedTuple):
-    document: Document | None = None  # None if the file was edited, or this machine has no record of it.
-    states_by_id: Mapping[str, ItemState] = frozendict()
-
-
-def load_saved_briefing(config: Config, file_text: str, today: date) -> SavedBriefing:
+def load_item_states(config: Config, file_text: str, today: date) -> dict[str, ItemState]:
+    """Return the state of each focus item in `file_text` by id, or {} if this machine has no record of it."""
     if (signature := parse_signature(file_text)) and not is_from_other_machine(file_text):
         # The file is still readable when the database is not.
         with suppress(MorningError), open_database("read", config) as database:
             if record := get_briefing(database, signature.written_on):
-                is_unedited = compute_fingerprint(file_text) == record.fingerprint
-                document = decode_document(record.document) if is_unedited else None
-                return SavedBriefing(document, _get_item_states(database, record, file_text, today))
-    return SavedBriefing()
+                return _get_item_states(database, record, file_text, today)
+    return {}
 
 
 def _get_item_states(database: Database, record: BriefingRecord, file_text: str, today: date) -> dict[str, ItemState]:

@@ -20,18 +20,18 @@ from morning.core.paths import abbreviate_home, get_state_path
 lazy from morning.briefing.files import find_page, remove_signature
 lazy from morning.briefing.prompt_facts import select_prompt_facts
 lazy from morning.briefing.render.document import format_location
-lazy from morning.briefing.saved import find_briefing_to_show, load_saved_briefing
+lazy from morning.briefing.saved import find_briefing_to_show, load_item_states
 lazy from morning.briefing.synthesis import build_model_request
-lazy from morning.cli.terminal_document import display_document
-lazy from morning.cli.terminal_markdown import display_markdown
+lazy from morning.cli.terminal_briefing import display_briefing
 lazy from morning.core.dates import find_dates
 lazy from morning.core.facts import BaseEvent, BaseOpenItem, Fact, Meeting
 lazy from morning.core.relative_dates import resolve_day
 lazy from morning.history.indexing import update_history
 lazy from morning.install.doctor import answer_probe
+lazy from morning.items.tables import ItemState
 lazy from morning.run.delivery import report_run_failure
 lazy from morning.run.dry_run import build_dry_run_analysis_request, build_dry_run_context
-lazy from morning.run.lifecycle import RunOutcome, is_backdated, run_backdated_briefing, run_briefing
+lazy from morning.run.lifecycle import is_backdated, run_backdated_briefing, run_briefing
 lazy from morning.run.schedule import RunOptions
 lazy from morning.sources.registry import SOURCE_NAMES
 lazy from morning.system.files import read_text
@@ -64,11 +64,11 @@ def _parse_edition(*, daily: bool, weekly: bool) -> Literal["daily", "weekly"] |
     return "daily" if daily else None
 
 
-def _print_outcome(outcome: RunOutcome, workspace: Path) -> None:
-    if outcome.document and sys.stdout.isatty():
-        display_document(outcome.document, workspace, {})
+def _print_briefing(markdown: str, config: Config, states_by_id: dict[str, ItemState]) -> None:
+    if markdown and sys.stdout.isatty():
+        display_briefing(markdown, config.workspace_path, states_by_id)
     else:
-        print(outcome.text, end="")
+        print(markdown, end="")
 
 
 @app.command("run")
@@ -108,10 +108,9 @@ def write_briefing(
             report_run_failure(output.format_error(error), notify=scheduled)
         raise
     if as_json:
-        fields = {name: value for name, value in vars(outcome).items() if name != "document"}
-        output.print_json({"date": current_time.date(), "path": str(path), **fields})
+        output.print_json({"date": current_time.date(), "path": str(path), **vars(outcome)})
     elif preview or not scheduled:
-        _print_outcome(outcome, config.workspace_path)
+        _print_briefing(outcome.text, config, {})
     message = _STATUS_MESSAGES[outcome.status]
     if outcome.status == "already written" and path != config.latest_briefing_path:
         message = "{path} exists. With `--force`, another version is written beside it."
@@ -157,14 +156,8 @@ def show_briefing(day_text: Annotated[str | None, typer.Argument(metavar="[DATE]
         ) from None
     except UnicodeError as error:
         raise wrap_error("read", path, error) from error
-    if not sys.stdout.isatty():
-        print(remove_signature(file_text), end="")
-        return
-    document, states_by_id = load_saved_briefing(config, file_text, today)
-    if document:
-        display_document(document, config.workspace_path, states_by_id)
-    else:
-        display_markdown(remove_signature(file_text), config.workspace_path, states_by_id)
+    states_by_id = load_item_states(config, file_text, today) if sys.stdout.isatty() else {}
+    _print_briefing(remove_signature(file_text), config, states_by_id)
 
 
 @app.command("facts")

@@ -15,8 +15,8 @@ from morning.core.errors import UsageError
 from morning.core.paths import abbreviate_home
 from morning.items.overrides import get_completion_quote
 lazy from morning.briefing.context import BriefingContext
-lazy from morning.briefing.render.document import format_location
-lazy from morning.cli.terminal_loops import LoopEntry, display_loops
+lazy from morning.briefing.render.document import Code, Link, format_location
+lazy from morning.cli.terminal_layout import TerminalPage
 lazy from morning.commands.add import add_reminder
 lazy from morning.commands.item_states import change_item_states
 lazy from morning.commands.loops import build_current_context
@@ -122,14 +122,32 @@ def list_loops(
         output.print_json(rows)
     elif not rows:
         output.print_status("Nothing is open." if project is None else _describe_empty_project(context, project))
+    elif sys.stdout.isatty():
+        _display_loops(context, items)
     else:
-        entries = [(item.fact, row, _describe_loop(row, item.qualifier)) for row, item in zip(rows, items, strict=True)]
-        if sys.stdout.isatty():
-            display_loops(
-                [LoopEntry(fact, row.age_days, text) for fact, row, text in entries], context.config.workspace_path
-            )
-        else:
-            output.print_table((), [(row.id, f"{row.age_days}d", text, row.back) for _, row, text in entries])
+        lines = [
+            (row.id, f"{row.age_days}d", _describe_loop(row, item.qualifier), row.back)
+            for row, item in zip(rows, items, strict=True)
+        ]
+        output.print_table((), lines)
+
+
+def _display_loops(context: BriefingContext, items: list[OpenItem]) -> None:
+    """Print `items` under their projects. Each project is placed by its first item, which is the most urgent."""
+    items_by_project: dict[str, list[OpenItem]] = {}
+    for item in items:
+        items_by_project.setdefault(item.fact.project.id, []).append(item)
+    page = TerminalPage(context.config.workspace_path)
+    for group in items_by_project.values():
+        page.add_heading(f"{group[0].fact.project.name or 'No project'} ({len(group)})")
+        for item in group:
+            row = _build_loop_row(context, item)
+            prefix, description = f"{row.id} {row.age_days:>3}d  ", _describe_loop(row, item.qualifier)
+            before, link_text, after = description.partition(row.url) if row.url else (description, "", "")
+            page.add_paragraph((before, Link(link_text, row.url), after), prefix=prefix, prefix_style="cyan")
+            if row.back:
+                page.add_paragraph((Code(row.back),), prefix=" " * len(prefix), style="dim")
+    page.print_lines()
 
 
 def _describe_empty_project(context: BriefingContext, project: str) -> str:

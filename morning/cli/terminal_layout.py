@@ -1,5 +1,6 @@
 """Wraps spans to the terminal's width, and pages the result. All text is sanitised here."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,12 +11,14 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from morning.briefing.render.document import Code, Link, LocationSpan, Span, Spans, Strong, format_location
+from morning.briefing.render.document import Code, Link, Strong
 from morning.cli.output import create_console, print_paged
-from morning.core.locations import FileLocation, UrlLocation
 from morning.privacy.sanitization import sanitize_line
 
+type Span = str | Strong | Code | Link
+
 _MAX_LINE_WIDTH = 110  # Longer lines of prose are hard to read.
+_WEB_URL = re.compile(r"https?://", re.IGNORECASE)
 _URL_SAFE_CHARACTERS = "%/:?#[]@!$&'()*+,;="
 
 
@@ -36,7 +39,13 @@ class TerminalPage:
         self.add_paragraph((title,), style="bold magenta")
 
     def add_paragraph(
-        self, spans: Spans, *, prefix: str = "", prefix_style: str = "dim", style: str = "", repeat_prefix: bool = False
+        self,
+        spans: Iterable[Span],
+        *,
+        prefix: str = "",
+        prefix_style: str = "dim",
+        style: str = "",
+        repeat_prefix: bool = False,
     ) -> None:
         """Append `spans` after `prefix`. Continuation lines are indented by the width of `prefix`."""
         prefix = sanitize_line(prefix)
@@ -50,13 +59,13 @@ class TerminalPage:
     def print_lines(self) -> None:
         print_paged(Text("\n").join(self._lines), soft_wrap=True)
 
-    def _split_words(self, spans: Spans) -> Iterator[Text]:
+    def _split_words(self, spans: Iterable[Span]) -> Iterator[Text]:
         """Yield the unbreakable parts of `spans`. Punctuation stays attached to the span that it touches."""
         word = Text()
         for span in spans:
             raw_text, style = self._style_span(span)
             text = sanitize_line(raw_text)
-            for index, part in enumerate([text] if isinstance(span, Code | LocationSpan) else text.split(" ")):
+            for index, part in enumerate([text] if isinstance(span, Code) else text.split(" ")):
                 if index and word:
                     yield word
                     word = Text()
@@ -71,23 +80,25 @@ class TerminalPage:
             case Strong(text):
                 return text, Style(bold=True)
             case Code(text):
-                return text, Style(color="cyan")
+                return text, self._build_code_style(text)
             case Link(text, target):
                 return text, _build_link_style(target)
-            case LocationSpan(location):
-                text = format_location(location, self._workspace)
-                if isinstance(location, FileLocation | UrlLocation):
-                    return text, _build_link_style(location.url if isinstance(location, UrlLocation) else location.path)
-                return text, Style(color="cyan")
             case _:
                 assert_never(span)
+
+    def _build_code_style(self, text: str) -> Style:
+        """Return a hyperlink if `text` is a URL or an existing file, with or without a line number."""
+        if _WEB_URL.match(text):
+            return _build_link_style(text)
+        path = os.path.join(self._workspace, os.path.expanduser(re.sub(r":\d+$", "", text)))
+        return _build_link_style(path) if os.path.isfile(path) else Style(color="cyan")
 
 
 def _build_link_style(target: str) -> Style:
     """Return a hyperlink for an absolute path or an HTTP URL. Percent-encoding keeps `target` inside the sequence."""
     if target.startswith("/"):
         return Style(underline=True, link=f"file:///{quote(target.lstrip('/'), errors='replace')}")
-    if re.match(r"https?://", target, re.I):
+    if _WEB_URL.match(target):
         return Style(underline=True, link=quote(target, _URL_SAFE_CHARACTERS, errors="replace"))
     return Style.null()
 

@@ -37,7 +37,6 @@ from morning.system.desktop import prevent_sleep
 from morning.system.files import acquire_lock, require_writable_path, write_files_atomically
 from morning.system.log import rotate_log, write_log
 lazy from morning.briefing.assembly import Briefing
-lazy from morning.briefing.render.document import Document
 lazy from morning.run.orchestrator import RunPlan, run_pipeline
 
 type RunStatus = Literal["written", "degraded", "away", "preview", "already written", "not due", "in progress"]
@@ -45,13 +44,12 @@ type RunStatus = Literal["written", "degraded", "away", "preview", "already writ
 
 @dataclass
 class RunOutcome:
-    """The fields other than `document` are keys of `run --json`."""
+    """The fields are keys of `run --json`."""
 
     status: RunStatus
     text: str = ""
     problems: list[str] = field(default_factory=list)
     undelivered: str = ""
-    document: Document | None = None
 
 
 def run_briefing(config: Config, now: datetime, options: RunOptions, report_progress: ProgressCallback) -> RunOutcome:
@@ -74,8 +72,7 @@ def run_briefing(config: Config, now: datetime, options: RunOptions, report_prog
 
 
 def _build_outcome(status: RunStatus, briefing: Briefing) -> RunOutcome:
-    problems = [problem.text for problem in briefing.problems]
-    return RunOutcome(status, briefing.markdown, problems, document=briefing.document)
+    return RunOutcome(status, briefing.markdown, [problem.text for problem in briefing.problems])
 
 
 def _run_if_due(
