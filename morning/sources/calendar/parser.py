@@ -1,8 +1,9 @@
 """Converts an iCalendar document to the meetings that the user attends."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import cast
 from urllib.parse import unquote
 
@@ -14,12 +15,20 @@ from morning.core.text import compute_key
 from morning.privacy.sanitization import sanitize_prose
 from morning.privacy.url_tokens import redact_url_tokens
 from morning.sources.calendar.recurrence import expand_series
-from morning.sources.calendar.splitting import split_calendar
 
 PRIVATE_TITLE = "Busy"
 _MAX_TITLE_LENGTH = 100
 _EMAIL_ADDRESS = re.compile(r"[\w.+'-]{1,64}@[\w.-]+")
 _CANCELLED_TITLE = re.compile(r"Cancell?ed: ")  # Outlook keeps the event and changes its title.
+
+_FOLD = re.compile(rb"\n[ \t]")
+_EVENT_START = re.compile(r"^BEGIN:VEVENT\n", re.IGNORECASE | re.MULTILINE)
+_EVENT_END = re.compile(r"^END:VEVENT$", re.IGNORECASE | re.MULTILINE)
+_CALENDAR = re.compile(r"\s*BEGIN:VCALENDAR.*\nEND:VCALENDAR\s*", re.IGNORECASE | re.DOTALL)
+_UID = re.compile(r"^UID[;:].*", re.IGNORECASE | re.MULTILINE)
+_DATE_PROPERTY = re.compile(r"^(?:DTSTART|DTEND|RECURRENCE-ID)\b.*:(\d{8})", re.IGNORECASE | re.MULTILINE)
+_OPEN_ENDED = re.compile(r"^(?:RRULE|RDATE|DURATION:P\d|RECURRENCE-ID.*THISANDFUTURE)", re.IGNORECASE | re.MULTILINE)
+_TIME_ZONE_MARGIN = timedelta(days=2)
 
 
 @dataclass
@@ -31,7 +40,7 @@ class ParsedCalendar:
 
 def parse_calendar(data: bytes, source: str, emails: set[str], first_day: date, end_day: date) -> ParsedCalendar:
     """Return the meetings from `first_day` until before `end_day`. `source` is the path or URL of `data`."""
-    parts, parsed = split_calendar(data, first_day), ParsedCalendar()
+    parts, parsed = _split_calendar(data, first_day), ParsedCalendar()
     try:
         # This clears the time zones that another calendar defined under the same names.
         icalendar.use_zoneinfo()  # type: ignore[no-untyped-call]
@@ -107,3 +116,33 @@ def _is_declined(event: icalendar.Event, emails: set[str]) -> bool:
 
 def _has_unknown_time_zone(event: icalendar.Event) -> bool:
     return isinstance(event.start, datetime) and not event.start.tzinfo and "TZID" in event["DTSTART"].params
+
+
+@dataclass(frozen=True)
+class _CalendarParts:
+    header: str  # The calendar without its events: its name and time zones.
+    series: list[list[str]]  # For each UID, the text of the event and of its modified instances.
+
+
+def _split_calendar(data: bytes, first_day: date) -> _CalendarParts:
+    """Return the parts of `data`, without the events that certainly ended before `first_day`.
+
+    Each series is then parsed alone, so that an invalid or past event costs nothing else.
+    """
+    # Lines are unfolded before decoding, because a fold may be inside a multi-byte character.
+    text = _FOLD.sub(b"", b"\n".join(filter(None, data.splitlines()))).decode("utf-8-sig", errors="replace")
+    text = "\n".join(line.rstrip() for line in text.split("\n"))
+    if not _CALENDAR.fullmatch(text):
+        raise MorningError(
+            "The content is not a complete iCalendar document in UTF-8.", "Use the calendar's .ics export or address."
+        )
+    header, *chunks = _EVENT_START.split(text)
+    header_parts, events_by_uid = [header], defaultdict[str | int, list[str]](list)
+    cutoff = f"{first_day - _TIME_ZONE_MARGIN:%Y%m%d}"
+    for index, chunk in enumerate(chunks):
+        body, *remainder = _EVENT_END.split(chunk, maxsplit=1)
+        header_parts += remainder
+        if max(_DATE_PROPERTY.findall(body), default=cutoff) >= cutoff or _OPEN_ENDED.search(body):
+            uid = _UID.search(body)
+            events_by_uid[uid[0] if uid else index].append(f"BEGIN:VEVENT\n{body}END:VEVENT\n")
+    return _CalendarParts("".join(header_parts).strip(), list(events_by_uid.values()))

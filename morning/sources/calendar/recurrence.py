@@ -1,14 +1,15 @@
 """Expands one event and its modified instances into occurrences, with a bound on the work."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import UTC, datetime, time
+import math
+from datetime import UTC, date, datetime, time
 
 import icalendar
 import recurring_ical_events
+from dateutil.rrule import rrulestr
 
-_MAX_FUNCTION_CALLS = 500_000  # For one series. Enough for a meeting that has recurred daily for 30 years.
+_MAX_DAILY_OCCURRENCES = 24
+_CALENDAR_CYCLE_YEARS = 400  # Dates and weekdays repeat after this long.
+_LAST_FULL_CYCLE_YEAR = 9200
 
 
 def expand_series(
@@ -17,11 +18,28 @@ def expand_series(
     """Return the occurrences of `events` from `start` to `end`. `header` supplies the default time zone."""
     calendar = header.copy()
     for event in events:
+        for rule in filter(None, event.rrules):
+            _validate_rule(rule, event.start)
         _normalize_until(event)
         calendar.add_component(event)
-    with _limit_function_calls(_MAX_FUNCTION_CALLS):
-        occurrences = recurring_ical_events.of(calendar).between(start, end)
+    occurrences = recurring_ical_events.of(calendar).between(start, end)
     return [occurrence for occurrence in occurrences if isinstance(occurrence, icalendar.Event)]
+
+
+def _validate_rule(rule: icalendar.vRecur, start: date) -> None:
+    """Raise `ValueError` if `rule` is too frequent or never matches, since its expansion cannot be interrupted."""
+    frequency, interval = rule["FREQ"][0], rule.get("INTERVAL", [1])[0]
+    times_per_day = math.prod(len(rule.get(name, [0])) for name in ("BYHOUR", "BYMINUTE", "BYSECOND"))
+    if frequency in ("SECONDLY", "MINUTELY") or interval < 1 or times_per_day > _MAX_DAILY_OCCURRENCES:
+        raise ValueError(f"The rule recurs more than {_MAX_DAILY_OCCURRENCES} times a day.")
+    if frequency == "HOURLY" and rule.keys() & {"BYMINUTE", "BYSECOND", "BYSETPOS"}:
+        raise ValueError("The rule divides an hour.")
+    # dateutil searches until the year 9999 for a match, so the same rule is first tried shortly before then.
+    late_start = start.replace(year=_LAST_FULL_CYCLE_YEAR + start.year % _CALENDAR_CYCLE_YEARS)
+    endless_rule = icalendar.vRecur({name: value for name, value in rule.items() if name not in ("UNTIL", "COUNT")})
+    rule_text = endless_rule.to_ical().decode()  # type: ignore[no-untyped-call]
+    if not any(rrulestr(rule_text, dtstart=late_start)):
+        raise ValueError("The rule never matches.")
 
 
 def _normalize_until(event: icalendar.Event) -> None:
@@ -35,25 +53,3 @@ def _normalize_until(event: icalendar.Event) -> None:
                 rule["UNTIL"] = [
                     day_end.astimezone(UTC) if start.tzinfo and until.year < datetime.max.year else day_end
                 ]
-
-
-@contextmanager
-def _limit_function_calls(max_calls: int) -> Iterator[None]:
-    """Raise `TimeoutError` in the block once this thread has made `max_calls` Python calls.
-
-    dateutil searches until the year 9999 for a rule that never matches, such as February 30. It yields nothing
-    meanwhile and a thread cannot be cancelled, so only a trace function can interrupt it.
-    """
-    call_count, previous_trace = 0, sys.gettrace()
-
-    def count_call(*_: object) -> None:
-        nonlocal call_count
-        call_count += 1
-        if call_count > max_calls:
-            raise TimeoutError(f"The recurrence rule needs more than {max_calls} function calls.")
-
-    sys.settrace(count_call)
-    try:
-        yield
-    finally:
-        sys.settrace(previous_trace)

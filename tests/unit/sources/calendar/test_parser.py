@@ -33,6 +33,7 @@ EXPECTED_MEETINGS = {
                         build_event("A", "1400", "1500", "RECURRENCE-ID:20270105T090000Z")], ["14:00 Busy"]),
     "date_only_until": ([build_event("A", ";TZID=America/New_York:20261201T090000", "",
                                      "RRULE:FREQ=WEEKLY;UNTIL=20270105")], ["14:00 A"]),
+    "hourly": ([build_event("A", ":20270105T090000Z", "", "RRULE:FREQ=HOURLY;COUNT=2")], ["09:00 A", "10:00 A"]),
     "after_until": ([build_event("A", ":20261201T000000Z", "", "RRULE:FREQ=DAILY;UNTIL=20270104")], []),
     "maximum_until": ([build_event("A", ";TZID=America/New_York:20261201T090000", "",
                                    "RRULE:FREQ=WEEKLY;UNTIL=99991231")], ["14:00 A"]),
@@ -93,6 +94,9 @@ def test_address_in_url_identifies_user():
                 "FREQ=OFTEN",
                 "FREQ=SECONDLY",
                 "FREQ=SECONDLY;BYSETPOS=2",
+                "FREQ=HOURLY;BYSETPOS=2",
+                "FREQ=DAILY;BYHOUR=1,2,3,4,5;BYMINUTE=1,2,3,4,5",
+                "FREQ=DAILY;INTERVAL=7;BYDAY=TU",
                 "FREQ=DAILY;INTERVAL=0",
                 "FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30",
             )
