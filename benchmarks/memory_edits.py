@@ -24,7 +24,8 @@ from morning.core.config import Config
 from morning.core.text import compute_key
 from morning.memory.discovery import INDEX_NAME, ProjectMemory
 from morning.memory.guards import Proposal, check_file_edits
-from morning.memory.source import build_edits, list_prompt_entries
+from morning.memory.proposals import build_edits
+from morning.memory.source import list_prompt_entries
 from morning.memory.verification import VerificationReply, build_verification_batch, check_verdicts
 from morning.sessions.agents.dialogue import extract_typed_text
 from morning.sessions.agents.parser import build_prompt

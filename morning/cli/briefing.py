@@ -27,7 +27,7 @@ lazy from morning.core.dates import find_dates
 lazy from morning.core.facts import BaseEvent, BaseOpenItem, Fact, Meeting
 lazy from morning.core.relative_dates import resolve_day
 lazy from morning.history.indexing import update_history
-lazy from morning.install.doctor import answer_probe
+lazy from morning.install.access_checks import answer_probe
 lazy from morning.items.tables import ItemState
 lazy from morning.run.delivery import report_run_failure
 lazy from morning.run.dry_run import build_dry_run_analysis_request, build_dry_run_context

@@ -17,8 +17,8 @@ lazy from morning.core.paths import abbreviate_home
 lazy from morning.core.text import format_count
 lazy from morning.privacy.url_tokens import format_url_label, list_feed_urls, redact_url_tokens
 lazy from morning.sources.news.discovery import discover_feed
-lazy from morning.sources.news.feed_state import FeedState
 lazy from morning.sources.news.opml import read_opml
+lazy from morning.sources.news.stories import FeedState
 
 app = typer.Typer(name="feeds", help="List and change your news feeds.", rich_markup_mode=None)
 

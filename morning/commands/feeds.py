@@ -12,7 +12,7 @@ from morning.core.errors import UsageError
 from morning.core.paths import get_config_path
 from morning.core.text import compute_key
 from morning.privacy.url_tokens import find_url_tokens, list_feed_urls
-from morning.sources.news.feed_state import FeedState, NewsState
+from morning.sources.news.stories import FeedState, NewsState
 from morning.state.database import open_database
 from morning.state.source_states import get_source_state
 from morning.system.files import read_bytes, read_text, write_files_atomically

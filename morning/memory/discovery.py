@@ -12,7 +12,7 @@ from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key
 from morning.core.time import SECONDS_PER_DAY
 from morning.memory.directories import find_excluded_memories, get_memory_directory
-from morning.memory.rules import is_preference_file
+from morning.memory.wording import is_preference_file
 from morning.privacy.exclusion import is_path_excluded
 from morning.system.deadline import read_concurrently
 from morning.system.files import read_bytes

@@ -13,16 +13,16 @@ from morning.core.errors import MorningError, UsageError, wrap_error
 from morning.core.paths import abbreviate_home, get_state_path
 from morning.core.source_records import MemoryEdit, MemoryEditState
 from morning.memory.lines import compute_hash, replace_line, revert_line, split_lines
-from morning.memory.refusals import REFUSED_STATES, UNSUPPORTED_REASON, check_resemblance, is_rewording
 from morning.memory.tables import delete_expired_memory_edits, get_memory_edits, save_memory_edit
 from morning.privacy.exclusion import is_path_excluded
 from morning.state.connection import Database
 from morning.system.files import acquire_lock, read_bytes, remove_file, write_files_atomically
-lazy from morning.memory.guards import check_file_edits
-lazy from morning.memory.verification import ReviewReasons
+lazy from morning.memory.guards import check_file_edits, check_resemblance, is_rewording
+lazy from morning.memory.verification import UNSUPPORTED_REASON, ReviewReasons
 
 REVIEW_PERIOD = timedelta(days=14)  # A waiting edit expires after this long.
 
+_REFUSED_STATES = ("rejected", "undone")
 _RETENTION_PERIOD = timedelta(days=90)  # Of edits and their backups.
 _MIN_RETAINED_COUNT = 500  # Of each, whatever their age, so that a clock set ahead deletes none that is recent.
 _MAX_BACKUP_SUFFIX_LENGTH = 100
@@ -41,7 +41,7 @@ def list_edits(database: Database, config: Config, today: date) -> list[MemoryEd
 def list_refused_edits(database: Database, config: Config) -> list[MemoryEdit]:
     """Return the rejected and undone edits of any age, oldest first, except those that are excluded."""
     edits = get_memory_edits(database)
-    return [edit for edit in edits if edit.state in REFUSED_STATES and not _is_edit_excluded(config, edit)]
+    return [edit for edit in edits if edit.state in _REFUSED_STATES and not _is_edit_excluded(config, edit)]
 
 
 def store_proposals(database: Database, edits: list[MemoryEdit], today: date) -> None:
@@ -49,7 +49,7 @@ def store_proposals(database: Database, edits: list[MemoryEdit], today: date) ->
     if not edits:
         return
     stored_edits = {edit.key: edit for edit in get_memory_edits(database)}
-    refused_edits = [edit for edit in stored_edits.values() if edit.state in REFUSED_STATES]
+    refused_edits = [edit for edit in stored_edits.values() if edit.state in _REFUSED_STATES]
     for edit in edits:
         previous = stored_edits.get(edit.key)
         if previous and (previous.state != "waiting" or _has_expired(previous, today)):

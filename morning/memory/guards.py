@@ -1,5 +1,6 @@
 """Decides whether an edit may be applied automatically. A guard failure is a clause that gives the reason, or ""."""
 
+import os
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -8,10 +9,10 @@ from msgspec import Struct
 
 from morning.core.errors import MorningError
 from morning.core.source_records import MemoryEdit
-from morning.core.text import remove_control_characters
+from morning.core.text import compute_overlap, remove_control_characters
 from morning.memory.discovery import INDEX_NAME, MAX_INDEX_CHARACTERS, MAX_INDEX_LINES, ProjectMemory
 from morning.memory.lines import compute_hash, count_characters, get_front_matter, replace_line, split_lines
-from morning.memory.rules import is_rule_edit
+from morning.memory.wording import NEGATION_TERM, extract_terms, is_rule_edit
 from morning.privacy.redaction import REDACTED, redact_secrets
 
 MAX_LINE_LENGTH = 2000
@@ -36,6 +37,9 @@ _URL = re.compile(
     r"(?i)(?:\b[a-z][a-z0-9+.-]{0,15}://|\]\(//|\bwww\.|\bmailto:)[^\s<>\"'`)\]]+"
     r"|(?<![\w./-])(?:[a-z0-9-]+\.)+(?:(?:com|org|net|io|dev|ai|co|app|xyz)\b|[a-z]{2,}(?=/))[^\s<>\"'`)\]]*"
 )
+
+_MIN_REWORDING_SIMILARITY = 0.6  # The Jaccard index of two new lines' terms.
+_MIN_RESEMBLANCE = 0.5  # The share of either new line's terms that the other has.
 
 
 class Proposal(Struct, frozen=True):
@@ -108,3 +112,29 @@ def _count_supporting_sessions(proposal: Proposal, memory: ProjectMemory) -> int
 
 def _extract_urls(text: str) -> set[str]:
     return {url.rstrip(".,;:!?/") for url in _URL.findall(text)}
+
+
+def is_rewording(edit: MemoryEdit, refused: MemoryEdit) -> bool:
+    """Return whether `edit` adds what `refused` did, in any file of the same memory directory."""
+    terms, refused_terms = extract_terms(edit.new_line), extract_terms(refused.new_line)
+    added_terms = refused_terms - extract_terms(refused.old_line)
+    if not _is_same_directory(edit, refused) or not added_terms or NEGATION_TERM in terms ^ refused_terms:
+        return False
+    similarity = compute_overlap(terms | refused_terms, terms & refused_terms)
+    return added_terms <= terms and similarity >= _MIN_REWORDING_SIMILARITY
+
+
+def check_resemblance(edit: MemoryEdit, refused: MemoryEdit) -> str:
+    """Return a guard failure if `edit` may be `refused` in other words, or ""."""
+    if edit.old_line and (edit.path, edit.old_line) == (refused.path, refused.old_line):
+        return "you rejected another edit to this line"
+    terms, refused_terms = extract_terms(edit.new_line), extract_terms(refused.new_line)
+    resemblance = max(compute_overlap(terms, refused_terms), compute_overlap(refused_terms, terms))
+    shares_added_term = (terms & refused_terms) - extract_terms(refused.old_line)
+    if resemblance >= _MIN_RESEMBLANCE and shares_added_term and _is_same_directory(edit, refused):
+        return "you rejected a similar edit"
+    return ""
+
+
+def _is_same_directory(edit: MemoryEdit, other: MemoryEdit) -> bool:
+    return os.path.dirname(edit.path) == os.path.dirname(other.path)

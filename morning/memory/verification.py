@@ -8,12 +8,13 @@ from msgspec import Struct
 
 from morning.core.config import Config
 from morning.core.source_records import MemoryEdit, MemoryPrompts, ModelCallRecord
-from morning.memory.refusals import UNSUPPORTED_REASON
 from morning.model.budget import ENVELOPE_BYTES, ByteBudget, encode_prompt_data
 from morning.model.call import ModelRequest, build_reply_schema, request_reply
 from morning.privacy.sanitization import sanitize_prose
 
 MAX_REQUEST_BYTES = 160_000
+# Stored as an edit's `guard_failure`, where `store_proposals` recognises it.
+UNSUPPORTED_REASON = "a second model did not confirm that you stated it"
 
 
 # By the key of each edit, why it waits for review, or "" if it is verified.

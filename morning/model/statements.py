@@ -10,10 +10,9 @@ from msgspec import Meta, Struct
 
 from morning.core.text import collapse_whitespace, format_count
 from morning.privacy.sanitization import sanitize_prose
-lazy from morning.model.checks.calendar import are_dates_supported
 lazy from morning.model.checks.evidence import Evidence, join_evidence, select_subjects, split_clauses
 lazy from morning.model.checks.literals import are_literals_supported, find_projects
-lazy from morning.model.checks.quantities import are_quantities_supported
+lazy from morning.model.checks.numbers_and_dates import are_dates_supported, are_quantities_supported
 lazy from morning.model.checks.reasons import are_causes_supported, are_justifications_supported
 lazy from morning.model.checks.statuses import are_statuses_supported
 

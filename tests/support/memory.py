@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from morning.memory.discovery import ProjectMemory
-from morning.memory.rules import is_preference_file
+from morning.memory.wording import is_preference_file
 from morning.sessions.digests import TypedPrompt
 
 PROJECT_DIRECTORY = "/Users/sam/code/api"

@@ -1,1 +1,1 @@
-"""The checks that `core.citations` applies: one module for each kind of claim. All but `literals` read English only."""
+"""The checks that `model.statements` applies, by kind of claim. All but `literals` read English only."""

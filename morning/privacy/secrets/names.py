@@ -5,8 +5,14 @@ from collections.abc import Iterator
 from string import ascii_letters, digits
 
 from morning.privacy.secrets.formats import is_public_identifier
-from morning.privacy.secrets.keywords import find_keywords
-from morning.privacy.secrets.values import UUID_PATTERN, Span, is_ordinary_value, is_password_like, is_random
+from morning.privacy.secrets.values import (
+    UUID_PATTERN,
+    Span,
+    find_keywords,
+    is_ordinary_value,
+    is_password_like,
+    is_random,
+)
 
 _KEYWORDS = ("pass", "pw", "key", "token", "secret", "cred", "auth", "bearer", "psk", "pin", "salt", "pepper", "_pat")
 _CONTEXT_LENGTH = 60

@@ -3,8 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from morning.privacy.secrets.keywords import find_keywords
-from morning.privacy.secrets.values import Span, is_ordinary_value, is_password_like, is_placeholder, is_random
+from morning.privacy.secrets.values import (
+    Span,
+    find_keywords,
+    is_ordinary_value,
+    is_password_like,
+    is_placeholder,
+    is_random,
+)
 
 _MAX_MATCH_LENGTH = 2000
 _MAX_USERINFO_LENGTH = 300

@@ -1,6 +1,7 @@
-"""Classifies a candidate value as random, password-like, or a placeholder, reference or other ordinary literal."""
+"""Locates keywords, and classifies a candidate value as random, password-like, a placeholder or another literal."""
 
 import re
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from string import ascii_lowercase
 
@@ -48,6 +49,15 @@ _EXPRESSION = r"""(?x)
   | [&*:@]?[A-Za-z_]+\d{0,3}(?:(?:\??\.|::|->)[A-Za-z_]\w*)*!?(?:[(\[](?:$|["'\])]|[\w.]+(?:$|[\]),(\[=]))|<[A-Z])
   | [&*]?[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+\d{0,2})+!?$
 """
+
+
+def find_keywords(lowercase: str, keywords: Iterable[str]) -> Iterator[Span]:
+    """Yield the span of each occurrence in `lowercase` of each of `keywords`, grouped by keyword."""
+    for keyword in filter(lowercase.__contains__, keywords):
+        end = 0
+        while (start := lowercase.find(keyword, end)) >= 0:
+            end = start + len(keyword)
+            yield start, end
 
 
 def is_random(value: str) -> bool:

@@ -1,5 +1,7 @@
 """Fetches the monitored URLs, compares each with its baseline, and returns the changes as facts."""
 
+from msgspec import Struct
+
 from morning.core.config import MonitorConfig
 from morning.core.errors import MorningError, Problem, ProblemCode
 from morning.core.facts import ClaudeCodeChange
@@ -9,7 +11,6 @@ from morning.privacy.sanitization import sanitize_prose, sanitize_record
 from morning.privacy.url_tokens import format_url_label
 from morning.sources.monitor import diff
 from morning.sources.monitor.diff import Change
-from morning.sources.monitor.state import Baseline, MonitorState
 from morning.system.deadline import get_remaining_seconds
 from morning.system.http import CacheValidators, HttpResponse, fetch_urls, is_offline
 lazy from morning.sources.monitor.setup_matching import UserSetup, is_breaking_change, read_user_setup
@@ -17,6 +18,20 @@ lazy from morning.sources.monitor.summaries import summarize_changes
 
 _FETCH_TIMEOUT_SHARE = 0.6  # Of the source's remaining time.
 _MAX_CHANGE_LENGTH = 2000
+
+
+class Baseline(Struct, omit_defaults=True):
+    """The last valid response from one URL."""
+
+    etag: str = ""
+    last_modified: str = ""
+    lines: list[str] = []  # Only for a docs page.
+
+
+class MonitorState(Struct):
+    baselines: dict[str, Baseline] = {}  # By `compute_key(url)`.
+    entry_keys: set[str] = set()  # Of every entry ever seen in the changelog or the release feed.
+    unsummarized: list[ClaudeCodeChange] = []  # Their model call failed. A later run of the same day retries it.
 
 
 def collect_changes(request: SourceRequest) -> SourceResult:

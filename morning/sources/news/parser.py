@@ -1,12 +1,14 @@
-"""Parses RSS and Atom feeds, and dispatches JSON Feed."""
+"""Parses RSS, Atom, and JSON Feed 1 and 1.1."""
 
 import calendar
 import html
 import io
+import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from email.utils import parsedate_tz
+from typing import Any
 from urllib.parse import urljoin
 
 import feedparser
@@ -25,7 +27,6 @@ from morning.sources.news.entries import (
     escape_unless_html,
     validate_entry_count,
 )
-lazy from morning.sources.news.json_feed import parse_json_feed
 
 _MAX_SECONDS_BEHIND_UTC = 12 * 3600
 _XML_DECLARATION_BYTES = 100
@@ -49,7 +50,7 @@ def parse_feed(
     """Parse `data`, omitting entries dated before `oldest_time`. Those past the `max_entries` newest may be omitted."""
     try:
         if _JSON_OBJECT_START.match(data):
-            feed = parse_json_feed(data, url)
+            feed = _parse_json_feed(data, url)
         else:
             feed = _parse_xml_feed(transcode_to_utf8(data, content_type), url, oldest_time, max_entries)
     except MorningError:
@@ -166,3 +167,31 @@ def _parse_date_as_utc(raw_date: bytes) -> float | None:
         return datetime(*fields[:6], tzinfo=UTC).timestamp() if fields and f" {fields[0]} " in text else None
     except ValueError, OverflowError:
         return None
+
+
+def _parse_json_feed(data: bytes, url: str) -> Feed | None:
+    """Return the feed in the JSON object `data`, or None if it is another kind of document."""
+    document = json.loads(data.decode("utf-8-sig", errors="replace"), strict=False)
+    items = document.get("items")
+    if "jsonfeed.org/version/" not in _get_string(document, "version") or not isinstance(items, list):
+        return None
+    return Feed(_get_title(document), [_convert_item(item, url) for item in items if isinstance(item, dict)])
+
+
+def _convert_item(item: dict[str, Any], feed_url: str) -> FeedEntry:
+    link = _get_string(item, "url", "external_url")
+    # An id is often the item's URL, but must not be resolved as a relative one.
+    link = urljoin(feed_url, link) if link and "://" not in link else link or _get_string(item, "id")
+    plain_text = _get_string(item, "summary", "content_text")
+    body = html.escape(plain_text, quote=False) or _get_string(item, "content_html")
+    date_text = _get_string(item, "date_published", "date_modified")
+    return build_entry(_get_title(item), sanitize_web_url(link), body, date_text)
+
+
+def _get_title(node: dict[str, Any]) -> str:
+    return collapse_whitespace(_get_string(node, "title")[:MAX_TITLE_LENGTH])
+
+
+def _get_string(node: dict[str, Any], *keys: str) -> str:
+    """Return the first non-empty string under `keys`. A value of another type costs only that field."""
+    return next((value for key in keys if isinstance(value := node.get(key), str) and value), "")

@@ -13,9 +13,8 @@ from morning.core.text import compute_key
 from morning.core.time import format_date, get_oldest_story_time
 from morning.privacy.sanitization import sanitize_prose
 from morning.privacy.url_tokens import list_feed_urls, redact_url_tokens
-from morning.sources.news.feed_state import FeedState, NewsState
 from morning.sources.news.parser import parse_feed
-from morning.sources.news.stories import build_stories, get_max_stories_per_feed
+from morning.sources.news.stories import FeedState, NewsState, build_stories, get_max_stories_per_feed
 from morning.system.deadline import get_remaining_seconds, read_concurrently
 from morning.system.files import read_bytes
 from morning.system.http import CacheValidators, HttpResponse, fetch_urls, is_offline

@@ -1,6 +1,9 @@
 """Converts a feed's entries to stories. An entry with no usable date is dated by when it was first seen."""
 
 from collections import Counter
+from datetime import date
+
+from msgspec import Struct
 
 from morning.core.facts import Story
 from morning.core.locations import UrlLocation
@@ -10,7 +13,6 @@ from morning.core.urls import canonicalize_url, get_site_name
 from morning.privacy.sanitization import sanitize_prose
 from morning.privacy.url_tokens import redact_url_tokens
 from morning.sources.news.entries import FeedEntry, convert_html_to_text
-from morning.sources.news.feed_state import FeedState
 
 _TARGET_TOTAL_STORIES = 2000
 _MIN_STORIES_PER_FEED = 10
@@ -18,6 +20,20 @@ _MAX_STORIES_PER_FEED = 200
 _MAX_UNDATED_ON_FIRST_READ = 3  # The undated entries after these count as the feed's archive.
 _KEY_BODY_LENGTH = 200  # Part of a stored key, so it must never change.
 _MAX_SUMMARY_LENGTH = 300
+
+
+class FeedState(Struct, omit_defaults=True):
+    title: str = ""
+    etag: str = ""
+    last_modified: str = ""
+    last_read_on: date | None = None
+    failing_since: date | None = None
+    error: str = ""
+    first_seen_at: dict[str, float] = {}  # By story key, for entries with no date or a future one.
+
+
+# By `compute_key(url)`, because a URL may hold a secret. Not a `type` statement, so that `decode_state` can call it.
+NewsState = dict[str, FeedState]
 
 
 def get_max_stories_per_feed(feed_count: int) -> int:

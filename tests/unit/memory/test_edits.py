@@ -25,7 +25,7 @@ from morning.memory.edits import (
 )
 from morning.memory.guards import Proposal
 from morning.memory.lines import compute_hash, split_lines
-from morning.memory.source import build_edits
+from morning.memory.proposals import build_edits
 from morning.sessions.digests import TypedPrompt
 from morning.state.database import open_database
 

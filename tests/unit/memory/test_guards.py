@@ -12,8 +12,8 @@ from support.memory import (
 )
 
 from morning.memory.guards import Proposal
-from morning.memory.source import build_edits
-from morning.memory.statements import extract_statements
+from morning.memory.proposals import build_edits
+from morning.memory.support import extract_statements
 
 UNSUPPORTED = "your prompts and commits do not state it"
 CONTRADICTED = "you said otherwise later"

@@ -4,7 +4,7 @@ from support.memory import (
 )
 
 from morning.core.source_records import MemoryEdit
-from morning.memory.refusals import check_resemblance, is_rewording
+from morning.memory.guards import check_resemblance, is_rewording
 
 
 @pytest.mark.parametrize(
