@@ -1,14 +1,13 @@
-"""Opens `history.db`, tracks what it has indexed, and reads its documents without those that `exclude` covers."""
+"""Opens `history.db`, and reads its documents without those that `exclude` covers."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import date
 from pathlib import Path
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
 
 from morning.core.config import Config
 from morning.core.errors import DamagedDatabaseError, MorningError
@@ -21,18 +20,15 @@ from morning.state.connection import (
     begin_transaction,
     connect_to_file,
     connect_to_memory,
-    encode_json,
     get_history_path,
     is_environment_error,
-    replace_rows,
     select_records,
-    select_values,
 )
 from morning.state.database import create_private_file
 from morning.state.migrations import get_schema_version
 
 _HISTORY_FORMAT = 1
-# `history_writes.py` keeps `entries_index` synchronised. Triggers would write one index segment for each row.
+# `writes.py` keeps `entries_index` synchronised. Triggers would write one index segment for each row.
 _SCHEMA = f"""
 CREATE TABLE documents (
     id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, title TEXT NOT NULL, project TEXT NOT NULL,
@@ -53,7 +49,7 @@ CREATE TABLE session_digests (
 PRAGMA user_version = {_HISTORY_FORMAT}
 """
 
-_UNRECOVERED_SUFFIX = "-unrecovered"  # Of an empty file beside a damaged copy whose rows have not been read yet.
+UNRECOVERED_SUFFIX = "-unrecovered"  # Of an empty file beside a damaged copy whose rows have not been read yet.
 
 
 @contextmanager
@@ -103,9 +99,11 @@ def _has_tables(database: Database) -> bool:
 
 
 def _create_tables(database: Database) -> None:
-    if not _has_tables(database):
-        with begin_transaction(database):
-            for statement in [] if _has_tables(database) else _SCHEMA.split(";"):  # Another process may be first.
+    if _has_tables(database):
+        return
+    with begin_transaction(database):
+        if not _has_tables(database):  # Another process may have been first.
+            for statement in _SCHEMA.split(";"):
                 database.execute(statement)
 
 
@@ -135,7 +133,7 @@ def get_content(database: Database, document_id: int, document: HistoryDocument)
 def quarantine_history() -> Path:
     """Quarantine `history.db` for recovery, and return its new path."""
     path = get_quarantine_path(get_history_path(), date.today())  # Only names the file, so `--now` does not apply.
-    Path(f"{path}{_UNRECOVERED_SUFFIX}").touch(mode=0o600)
+    Path(f"{path}{UNRECOVERED_SUFFIX}").touch(mode=0o600)
     move_database(get_history_path(), path)
     return path
 
@@ -144,61 +142,7 @@ def list_damaged_copies() -> list[Path]:
     return sorted(get_history_path().parent.glob("history.damaged-*.db"))
 
 
-def list_unrecovered_copies() -> list[Path]:
-    return [path for path in list_damaged_copies() if Path(f"{path}{_UNRECOVERED_SUFFIX}").exists()]
-
-
-def mark_copy_recovered(path: Path) -> None:
-    Path(f"{path}{_UNRECOVERED_SUFFIX}").unlink(missing_ok=True)
-
-
 def delete_database_files(paths: list[Path]) -> None:
     for path in paths:
-        for suffix in ("-journal", _UNRECOVERED_SUFFIX, ""):
+        for suffix in ("-journal", UNRECOVERED_SUFFIX, ""):
             Path(f"{path}{suffix}").unlink(missing_ok=True)
-
-
-def delete_history() -> None:
-    delete_database_files([get_history_path(), *list_damaged_copies()])
-
-
-class IndexState(Struct, frozen=True):
-    """The inputs of the last complete update."""
-
-    state_version: str = ""  # The size and change time of `state.db`.
-    settings_key: str = ""  # Covers the date, `history.days` and `cleanupPeriodDays`.
-    exclusion_key: str = ""
-    tombstones_key: str = ""
-    cutoff: float = 0
-    dialogue_cutoff: float = 0
-
-
-class IndexedTranscript(Struct, frozen=True):
-    version_key: str  # A hash of its path and version, because the path may name an excluded project.
-    session_id: str
-    is_cut_off: bool
-
-
-def get_index_state(database: Database) -> IndexState:
-    values = select_values(database, "SELECT value FROM index_state")
-    return msgspec.json.decode(values[0], type=IndexState) if values else IndexState()
-
-
-def save_index_state(database: Database, state: IndexState) -> None:
-    database.execute("REPLACE INTO index_state VALUES ('last update', ?)", (encode_json(state),))
-
-
-def get_indexed_version_keys(database: Database) -> set[str]:
-    return set(select_values(database, "SELECT version_key FROM indexed_transcripts"))
-
-
-def get_cut_off_session_ids(database: Database) -> set[str]:
-    return set(select_values(database, "SELECT session_id FROM indexed_transcripts WHERE is_cut_off"))
-
-
-def save_indexed_transcripts(database: Database, transcripts: Iterable[IndexedTranscript]) -> None:
-    replace_rows(database, "indexed_transcripts", transcripts)
-
-
-def delete_indexed_transcripts(database: Database, version_keys: Iterable[str]) -> None:
-    database.executemany("DELETE FROM indexed_transcripts WHERE version_key = ?", ((key,) for key in version_keys))

@@ -8,20 +8,13 @@ from datetime import date
 from morning.core.facts import Commit, Fact, MergedPullRequest, ReportEntry, SessionReport, is_checked
 from morning.core.text import compute_key
 from morning.core.time import get_day_start
-from morning.history.database import get_cut_off_session_ids
-from morning.history.records import (
-    DocumentContent,
-    EntryKind,
-    HistoryDocument,
-    HistoryEntry,
-    RetentionPolicy,
-    compute_summary_key,
-)
+from morning.history.records import DocumentContent, EntryKind, HistoryDocument, HistoryEntry, compute_summary_key
+from morning.history.retention import RetentionPolicy
 from morning.history.writes import delete_documents, save_documents, save_summaries
 from morning.items.overrides import get_due_date, is_done
 from morning.items.tables import ItemOccurrence, ItemOverride, get_occurrences, get_overrides
 from morning.sessions.tables import get_session_progress
-from morning.state.connection import Database
+from morning.state.connection import Database, select_values
 from morning.state.events import get_work_events
 from morning.state.tombstones import compute_event_key, compute_session_key
 
@@ -29,7 +22,8 @@ from morning.state.tombstones import compute_event_key, compute_session_key
 def index_facts(state: Database, history: Database, policy: RetentionPolicy, unindexed_session_ids: set[str]) -> None:
     # Nothing records which turns a loop or a summary came from, so a partly excluded session contributes neither.
     # Whether a session is partly excluded is unknown until it is indexed.
-    cut_off_ids = get_cut_off_session_ids(history) | unindexed_session_ids
+    query = "SELECT session_id FROM indexed_transcripts WHERE is_cut_off"
+    cut_off_ids = {*select_values(history, query), *unindexed_session_ids}
     closed_loops, open_keys = _build_loop_contents(state)
     delete_documents(history, open_keys)
     contents = [*_build_event_contents(state, policy), *closed_loops]

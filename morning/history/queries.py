@@ -1,7 +1,8 @@
 """Full-text queries on the history. No input is an FTS5 operator or a syntax error."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -20,7 +21,6 @@ _DOUBLE_QUOTE = re.compile('["“”„]')
 MAX_MATCH_COUNT = 1000
 _EXCERPT_TOKEN_COUNT = 24
 _MATCH_MARKER = "\x01"  # Stored text has no control characters.
-_IN_JSON_ARRAY = "IN (SELECT value FROM json_each({}))"
 
 
 class SearchQuery(Struct, frozen=True):
@@ -70,38 +70,30 @@ class EntryMatch(NamedTuple):
     document_id: int
     kind: EntryKind
     occurred_at: float
-    is_verbatim: bool  # It has the query as typed, with its word order and punctuation.
+    relevance: float  # Its BM25 score. Higher is better.
 
 
 def select_full_matches(database: Database, query: SearchQuery, search_filter: SearchFilter) -> list[EntryMatch]:
     """Return the last `MAX_MATCH_COUNT` indexed entries that have every term of `query`."""
-    verbatim_text = " ".join(query.terms)
-    return _select_matches(
-        database,
-        " AND ".join(query.expressions),
-        search_filter,
-        _select_project_documents(database, search_filter.project),
-        verbatim_text="" if verbatim_text.isalnum() else verbatim_text,
-    )
+    document_ids = _select_project_documents(database, search_filter.project)
+    return _select_matches(database, " AND ".join(query.expressions), search_filter, document_ids, MAX_MATCH_COUNT)
 
 
 def select_split_matches(database: Database, query: SearchQuery, search_filter: SearchFilter) -> list[EntryMatch]:
-    """Return one entry for each term and each document that has every term of `query`, in any of its entries."""
-    document_ids: Collection[int] | None = _select_project_documents(database, search_filter.project)
+    """Return the best entry for each term in each document that has every term of `query`, in any of its entries."""
+    document_ids = _select_project_documents(database, search_filter.project)
     matches: list[EntryMatch] = []
-    for expression in sorted(query.expressions, key=lambda expression: _count_matches(database, expression)):
-        # The rarest term bounds the candidates, so the others need no limit.
-        rows = _select_matches(database, expression, search_filter, document_ids, is_limited=not matches)
-        latest_by_document = {row.document_id: row for row in reversed(rows)}
-        if not (document_ids := latest_by_document.keys()):
-            return []
-        matches = [match for match in (*matches, *latest_by_document.values()) if match.document_id in document_ids]
-    return matches
+    # The rarest term is first, so that the others are scored in few documents.
+    for expression in sorted(query.expressions, key=partial(_count_matches, database)):
+        rows = _select_matches(database, expression, search_filter, document_ids)
+        best_by_document = {row.document_id: row for row in sorted(rows, key=lambda row: row.relevance)}
+        matches += best_by_document.values()
+        document_ids = list(best_by_document)
+    return [match for match in matches if match.document_id in best_by_document]  # Those that have every term.
 
 
 def _count_matches(database: Database, expression: str) -> int:
-    query = "SELECT count(*) FROM (SELECT 1 FROM entries_index WHERE entries_index MATCH ? LIMIT ?)"
-    return int(select_values(database, query, expression, MAX_MATCH_COUNT)[0])
+    return int(select_values(database, "SELECT count(*) FROM entries_index(?)", expression)[0])
 
 
 def _select_project_documents(database: Database, project: str) -> list[int] | None:
@@ -113,32 +105,19 @@ def _select_project_documents(database: Database, project: str) -> list[int] | N
 
 
 def _select_matches(
-    database: Database,
-    expression: str,
-    search_filter: SearchFilter,
-    document_ids: Collection[int] | None,
-    *,
-    verbatim_text: str = "",
-    is_limited: bool = True,
+    database: Database, expression: str, search_filter: SearchFilter, document_ids: list[int] | None, limit: int = -1
 ) -> list[EntryMatch]:
-    # These are answered from `entries_by_document`, so the row of an entry that they reject is never read.
-    indexed_conditions = [
-        *([f"document_id {_IN_JSON_ARRAY.format(':document_ids')}"] if document_ids is not None else []),
-        *(["occurred_at >= :since"] if search_filter.since is not None else []),
-    ]
-    conditions = ["entries_index MATCH :expression", *(["kind = 'prompt'"] if search_filter.prompts_only else [])]
-    if indexed_conditions:  # The unary plus keeps SQLite from running the full-text query once for each id.
-        conditions.append(f"+entries_index.rowid IN (SELECT id FROM entries WHERE {' AND '.join(indexed_conditions)})")
-    query = f"""SELECT id, document_id, kind, occurred_at,
-            CASE WHEN :verbatim_text = '' THEN 0 ELSE instr(lower(entries.text), lower(:verbatim_text)) > 0 END
-        FROM entries_index CROSS JOIN entries ON entries.id = entries_index.rowid
-        WHERE {" AND ".join(conditions)} ORDER BY entries_index.rowid DESC LIMIT :limit"""
+    query = """SELECT id, document_id, kind, occurred_at, -bm25(entries_index)
+        FROM entries_index(:expression) CROSS JOIN entries ON entries.id = entries_index.rowid
+        WHERE (:document_ids IS NULL OR document_id IN (SELECT value FROM json_each(:document_ids)))
+            AND (:since IS NULL OR occurred_at >= :since) AND (kind = 'prompt' OR NOT :prompts_only)
+        ORDER BY entries_index.rowid DESC LIMIT :limit"""
     parameters = {
         "expression": expression,
-        "document_ids": encode_json(list(document_ids or ())),
+        "document_ids": None if document_ids is None else encode_json(document_ids),
         "since": search_filter.since,
-        "verbatim_text": verbatim_text,
-        "limit": MAX_MATCH_COUNT if is_limited else -1,
+        "prompts_only": search_filter.prompts_only,
+        "limit": limit,
     }
     return list(map(EntryMatch._make, database.execute(query, parameters)))
 

@@ -1,4 +1,4 @@
-"""The records of the work history, and the policy that decides which of them may be kept."""
+"""The records of the work history."""
 
 import os
 from typing import Literal
@@ -8,7 +8,6 @@ from msgspec import Struct
 from morning.core.locations import Location
 from morning.core.project import Project
 from morning.core.text import ID_LENGTH, compute_key
-from morning.state.tombstones import get_forgetting_time
 
 type EntryKind = Literal["prompt", "answer", "summary", "commit", "pull_request", "report", "loop"]
 
@@ -46,31 +45,6 @@ class HistoryDocument(Struct, frozen=True, kw_only=True):
 class DocumentContent(Struct, frozen=True):
     document: HistoryDocument
     entries: list[HistoryEntry]  # Oldest first.
-
-
-class RetentionPolicy(Struct, frozen=True):
-    cutoff: float  # Entries before this timestamp have expired.
-    dialogue_cutoff: float  # The same for entries from sessions. It is never before `cutoff`.
-    tombstones: dict[str, float]  # The timestamp before which an entry, a document or a project is forgotten, by key.
-
-    def get_cutoff(self, document: HistoryDocument) -> float:
-        """Return the timestamp before which no entry of `document` may be kept."""
-        cutoff = self.dialogue_cutoff if document.session_id else self.cutoff
-        if not self.tombstones:
-            return cutoff
-        forgetting_time = get_forgetting_time(self.tombstones, document.build_project(), document.session_id)
-        return max(cutoff, forgetting_time, self.tombstones.get(document.key, 0))
-
-    def filter_entries(self, content: DocumentContent) -> list[HistoryEntry]:
-        cutoff = self.get_cutoff(content.document)
-        return [entry for entry in content.entries if entry.occurred_at >= cutoff and entry.key not in self.tombstones]
-
-    def is_title_forgotten(self, content: DocumentContent) -> bool:
-        """Return whether `content` has the title of a forgotten session, as its fork does."""
-        document = content.document
-        if not (self.tombstones and content.entries and document.transcript_path) or document.is_partial:
-            return False
-        return content.entries[0].occurred_at < self.tombstones.get(compute_title_key(document), 0)
 
 
 def compute_title_key(document: HistoryDocument) -> str:

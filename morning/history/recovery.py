@@ -1,21 +1,46 @@
-"""Reads what is still intact in a damaged copy of the history, since most of its transcripts no longer exist."""
+"""Recovers what is still intact in a damaged copy of the history, since most of its transcripts no longer exist."""
 
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from morning.core.text import format_count
+from morning.history.database import UNRECOVERED_SUFFIX, list_damaged_copies
 from morning.history.records import DocumentContent, HistoryDocument, HistoryEntry
-from morning.state.connection import Database, connect_to_file
+from morning.history.retention import RetentionPolicy
+from morning.history.writes import save_documents
+from morning.state.connection import Database, begin_transaction, connect_to_file
+from morning.state.database import open_database
+from morning.state.notices import Notice, queue_notice
+from morning.system.log import write_log
 
 _MAX_CONSECUTIVE_FAILURES = 10_000
 
 
-def read_intact_contents(path: Path) -> list[DocumentContent]:
+def recover_damaged_copies(history: Database, policy: RetentionPolicy, today: date) -> None:
+    for path in list_damaged_copies():
+        if not (marker_path := Path(f"{path}{UNRECOVERED_SUFFIX}")).exists():
+            continue
+        contents = [content for content in _read_intact_contents(path) if content.entries]
+        with begin_transaction(history):
+            save_documents(history, contents, policy)
+        message = (
+            f"The history was damaged, and is kept as {path.name}. It was rebuilt from "
+            f"{format_count(len(contents), 'readable record')} and the transcripts on disk."
+        )
+        write_log(message)
+        with open_database("write", history.config) as state, begin_transaction(state):
+            queue_notice(state, Notice(path.name, today, message))
+        marker_path.unlink(missing_ok=True)
+
+
+def _read_intact_contents(path: Path) -> list[DocumentContent]:
     entries_by_document, contents = defaultdict(list), []
     with suppress(sqlite3.DatabaseError), closing(connect_to_file(path, read_only=True)) as database:
         database.execute("PRAGMA writable_schema = ON")  # Otherwise SQLite rejects a truncated file as a whole.

@@ -1,18 +1,17 @@
 """Searches the history: ranks the matching documents, and builds a hit for each of the best."""
 
-import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
-from itertools import batched, islice
+from itertools import islice
 
 from msgspec import Struct
 
 from morning.core.config import Config
 from morning.core.errors import DamagedDatabaseError, MorningError
 from morning.core.locations import DirectoryLocation, Location
-from morning.core.time import SECONDS_PER_DAY, get_local_date
+from morning.core.time import get_local_date
 from morning.history.database import open_history, select_documents
 from morning.history.indexing import update_history
 from morning.history.queries import (
@@ -25,17 +24,13 @@ from morning.history.queries import (
     select_split_matches,
 )
 from morning.history.records import EntryKind, HistoryDocument
-from morning.state.connection import Database, encode_json
+from morning.state.connection import Database
 from morning.state.tombstones import compute_session_key
 lazy from morning.core.source_records import ProgressCallback
 
 MAX_HIT_COUNT = 20
 _MAX_EXCERPTS_PER_HIT = 2
 _MAX_EXCERPT_PART_LENGTH = 200  # An excerpt is limited in tokens, and a token can have any length.
-_KIND_WEIGHTS = frozendict(summary=4, prompt=2, commit=2, pull_request=2, loop=2, report=2, answer=1)
-_VERBATIM_BONUS = 2.0
-_RECENCY_BONUS = 0.5
-_RECENCY_HALF_LIFE_SECONDS = 60 * SECONDS_PER_DAY
 
 type RankedDocument = tuple[HistoryDocument, list[EntryMatch]]
 
@@ -81,7 +76,7 @@ def search_history(
         with open_history("read", config) as history:
             history.execute("BEGIN")  # One snapshot, in case a run updates the history between the queries.
             for query in queries:
-                if ranked := _find_documents(history, now, query, search_filter):
+                if ranked := list(islice(_find_documents(history, query, search_filter), MAX_HIT_COUNT + 1)):
                     hits = [_build_hit(history, query, search_filter, *row) for row in ranked[:MAX_HIT_COUNT]]
                     return SearchResult(hits, len(ranked) > MAX_HIT_COUNT, query.matches_prefixes)
         return SearchResult()
@@ -92,38 +87,24 @@ def search_history(
         return update_and_search()
 
 
-def _find_documents(
-    history: Database, now: datetime, query: SearchQuery, search_filter: SearchFilter
-) -> list[RankedDocument]:
-    """Return up to `MAX_HIT_COUNT` + 1 documents. Those with every term in one entry precede the others."""
+def _find_documents(history: Database, query: SearchQuery, search_filter: SearchFilter) -> Iterator[RankedDocument]:
+    """Yield the matching documents, best first. Those with every term in one entry precede the others."""
     matches = select_full_matches(history, query, search_filter)
-    ranked = list(islice(_rank_documents(history, now, matches), MAX_HIT_COUNT + 1))
-    if len(query.terms) > 1 and len(ranked) <= MAX_HIT_COUNT:
+    yield from _rank_documents(history, matches)
+    if len(query.terms) > 1:
         found_ids = {match.document_id for match in matches}
         matches = select_split_matches(history, query, search_filter)
-        new_matches = [match for match in matches if match.document_id not in found_ids]
-        ranked += islice(_rank_documents(history, now, new_matches), MAX_HIT_COUNT + 1 - len(ranked))
-    return ranked
+        yield from _rank_documents(history, [match for match in matches if match.document_id not in found_ids])
 
 
-def _rank_documents(history: Database, now: datetime, matches: list[EntryMatch]) -> Iterator[RankedDocument]:
-    """Yield each document of `matches` that is not excluded, with its matches, best first."""
+def _rank_documents(history: Database, matches: list[EntryMatch]) -> Iterator[RankedDocument]:
+    """Yield each document of `matches` with its matches, by their total relevance and then by the latest."""
     groups: defaultdict[int, list[EntryMatch]] = defaultdict(list)
-    for match in dict.fromkeys(matches):
+    for match in sorted(matches, key=lambda match: match.occurred_at, reverse=True):
         groups[match.document_id].append(match)
-    ranked_ids = sorted(groups, key=lambda row_id: _score_matches(groups[row_id], now.timestamp()), reverse=True)
-    for row_ids in batched(ranked_ids, MAX_HIT_COUNT + 1, strict=False):
-        documents = select_documents(history, "id IN (SELECT value FROM json_each(?))", encode_json(row_ids))
-        yield from ((documents[row_id], groups[row_id]) for row_id in row_ids if row_id in documents)
-
-
-def _score_matches(matches: list[EntryMatch], timestamp: float) -> float:
-    age = max(0, timestamp - max(match.occurred_at for match in matches))
-    return (
-        math.log1p(sum(_KIND_WEIGHTS[match.kind] for match in matches))
-        + _VERBATIM_BONUS * any(match.is_verbatim for match in matches)
-        + _RECENCY_BONUS * math.exp2(-age / _RECENCY_HALF_LIFE_SECONDS)
-    )
+    for row_id in sorted(groups, key=lambda row_id: sum(match.relevance for match in groups[row_id]), reverse=True):
+        for document in select_documents(history, "id = ?", row_id).values():  # None if it is excluded.
+            yield document, groups[row_id]
 
 
 def _build_hit(
@@ -133,15 +114,12 @@ def _build_hit(
     document: HistoryDocument,
     matches: list[EntryMatch],
 ) -> SearchHit:
-    # A summary mostly repeats the title, so a prompt or an answer is the better excerpt.
-    matches = sorted(
-        matches,
-        key=lambda match: (match.is_verbatim, match.kind != "summary", _KIND_WEIGHTS[match.kind], match.occurred_at),
-        reverse=True,
-    )
+    # A summary mostly repeats the title, and a prompt identifies a session better than an answer does.
+    matches = sorted(matches, key=lambda match: (match.kind == "summary", match.kind == "answer", -match.relevance))
+    kinds_by_entry_id = {match.entry_id: match.kind for match in matches}
     excerpts = [
-        Excerpt(match.kind, _shorten_parts(select_excerpt(history, query, match.entry_id)))
-        for match in matches[:_MAX_EXCERPTS_PER_HIT]
+        Excerpt(kind, _shorten_parts(select_excerpt(history, query, entry_id)))
+        for entry_id, kind in islice(kinds_by_entry_id.items(), _MAX_EXCERPTS_PER_HIT)
     ]
     directory = next(iter(document.directories), "")
     return SearchHit(

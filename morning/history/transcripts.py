@@ -10,9 +10,10 @@ from morning.core.config import Config
 from morning.core.session_digest import SessionDigest
 from morning.core.source_records import SourceRequest
 from morning.core.text import compute_key
-from morning.core.time import TimeWindow
+from morning.core.time import SECONDS_PER_DAY, TimeWindow
 from morning.history.records import DocumentContent, HistoryDocument, HistoryEntry
 from morning.privacy.sanitization import sanitize_line, sanitize_prose, sanitize_record
+from morning.sessions.agents.parser import MAX_TITLE_LENGTH
 from morning.sessions.digests import load_digests
 from morning.sessions.discovery import TranscriptFile
 from morning.sessions.projects import build_session_location, build_session_project
@@ -22,7 +23,6 @@ from morning.system.deadline import get_remaining_seconds
 _MAX_BATCH_CHARACTERS = 8_000_000
 _MAX_BATCH_CPU_SECONDS = 2  # Each batch advances the progress bar, and costs the start of a worker.
 _FILES_PER_READ = 16
-_MAX_TITLE_LENGTH = 300
 # The history holds every turn, so an earlier `--now` must not make a transcript look rewound.
 _END_OF_TIME = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
 
@@ -32,13 +32,12 @@ class BatchRequest(Struct, frozen=True):
     now: datetime
     files: list[TranscriptFile]
     main_checkouts: dict[str, str]  # By path, where they are known.
-    cache_since: float  # The digest of a transcript that was modified later is returned too.
 
 
 class TranscriptBatch(Struct):
     file_count: int = 0  # How many of the requested files it covers, from the first.
     contents: list[DocumentContent] = []
-    digests: list[SessionDigest] = []
+    digests: list[SessionDigest] = []  # Of the transcripts that were modified in the last day, for the cache.
     cut_off_ids: list[str] = []  # The sessions that `exclude` covers in part.
     unreadable_paths: list[str] = []
 
@@ -51,7 +50,7 @@ def read_transcript_batch(request: BatchRequest) -> TranscriptBatch:
     while files := request.files[batch.file_count : batch.file_count + _FILES_PER_READ]:
         result = load_digests(files, source_request, request.main_checkouts)
         contents = [build_session_content(digest) for digest in result.digests]
-        active_paths = {file.path for file in files if file.modified_at >= request.cache_since}
+        active_paths = {file.path for file in files if file.modified_at >= request.now.timestamp() - SECONDS_PER_DAY}
         batch.file_count += len(files)
         batch.contents += contents
         batch.digests += (digest for digest in result.digests if digest.path in active_paths)
@@ -69,7 +68,7 @@ def build_session_content(digest: SessionDigest) -> DocumentContent:
     other_directories = {*project.visited_directories, *digest.referenced_directories}
     document = HistoryDocument(
         key=compute_session_key(digest.session_id),
-        title=sanitize_prose(digest.title, _MAX_TITLE_LENGTH),
+        title=sanitize_prose(digest.title, MAX_TITLE_LENGTH),
         project=sanitize_line(project.name),
         directories=[project.directory, digest.main_checkout, *sorted(other_directories - {project.directory})],
         session_id=digest.session_id,

@@ -9,14 +9,14 @@ from morning.history.records import (
     DocumentContent,
     HistoryDocument,
     HistoryEntry,
-    RetentionPolicy,
     compute_summary_key,
     compute_title_key,
 )
+from morning.history.retention import RetentionPolicy
 from morning.privacy.sanitization import sanitize_prose
+from morning.sessions.agents.parser import MAX_TITLE_LENGTH
 from morning.state.connection import Database, encode_json, select_values
 
-_MAX_TITLE_LENGTH = 300
 _COLUMNS = HistoryDocument.__struct_fields__
 _UPSERT_DOCUMENT = f"""INSERT INTO documents ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
     ON CONFLICT (key) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)} RETURNING id"""
@@ -28,14 +28,11 @@ def save_documents(database: Database, contents: Iterable[DocumentContent], poli
 
     An entry whose key another document has stays there, so the turns that a fork copied are stored once.
     """
-    obsolete_ids, new_rows, document_ids = list[int](), list[tuple[object, ...]](), []
+    obsolete_ids: list[int] = []
+    new_rows: list[tuple[object, ...]] = []
+    document_ids = []
     for content in {content.document.key: content for content in contents}.values():
-        document = content.document
-        entries = [] if is_document_excluded(database.config, document) else policy.filter_entries(content)
-        if document.is_partial or len(entries) < len(content.entries) or policy.is_title_forgotten(content):
-            entries = [entry for entry in entries if entry.kind != "summary"]
-            title = sanitize_prose(entries[0].text, _MAX_TITLE_LENGTH) if entries else ""
-            document = structs.replace(document, title=title, is_partial=True)
+        document, entries = _select_permitted_content(database, content, policy)
         if not entries:
             delete_documents(database, [document.key])
             continue
@@ -50,6 +47,19 @@ def save_documents(database: Database, contents: Iterable[DocumentContent], poli
     statement = f"""DELETE FROM documents WHERE id {_IN_JSON_ARRAY}
         AND NOT EXISTS (SELECT 1 FROM entries WHERE document_id = documents.id)"""
     database.execute(statement, (encode_json(document_ids),))
+
+
+def _select_permitted_content(
+    database: Database, content: DocumentContent, policy: RetentionPolicy
+) -> tuple[HistoryDocument, list[HistoryEntry]]:
+    """Return what may be kept of `content`. If that is only a part, it omits the texts that describe the whole."""
+    document = content.document
+    entries = [] if is_document_excluded(database.config, document) else policy.filter_entries(content)
+    if document.is_partial or len(entries) < len(content.entries) or policy.is_title_forgotten(content):
+        entries = [entry for entry in entries if entry.kind != "summary"]
+        title = sanitize_prose(entries[0].text, MAX_TITLE_LENGTH) if entries else ""
+        document = structs.replace(document, title=title, is_partial=True)
+    return document, entries
 
 
 def _upsert_document(database: Database, document: HistoryDocument) -> int:
@@ -84,16 +94,15 @@ def _delete_entries(database: Database, condition: str, *parameters: object) -> 
     database.execute(f"DELETE FROM entries WHERE {condition}", parameters)
 
 
-def delete_documents(database: Database, keys: Iterable[str]) -> int:
-    """Delete the documents with `keys` and their entries. Return how many existed."""
+def delete_documents(database: Database, keys: Iterable[str]) -> None:
+    """Delete the documents with `keys` and their entries."""
     if ids := select_values(database, f"SELECT id FROM documents WHERE key {_IN_JSON_ARRAY}", encode_json(list(keys))):
         _delete_entries(database, f"document_id {_IN_JSON_ARRAY}", encode_json(ids))
         database.execute(f"DELETE FROM documents WHERE id {_IN_JSON_ARRAY}", (encode_json(ids),))
-    return len(ids)
 
 
-def purge_documents(database: Database, policy: RetentionPolicy) -> bool:
-    """Delete what `policy` or `exclude` forbids. Return whether there was any."""
+def purge_documents(database: Database, policy: RetentionPolicy) -> None:
+    """Delete what `policy` or `exclude` forbids."""
     start_times = dict(database.execute("SELECT document_id, min(occurred_at) FROM entries GROUP BY document_id"))
     query = f"SELECT document_id FROM entries WHERE key {_IN_JSON_ARRAY}"
     forgotten_ids = set(select_values(database, query, encode_json(list(policy.tombstones))))
@@ -107,7 +116,8 @@ def purge_documents(database: Database, policy: RetentionPolicy) -> bool:
     for row_id in affected_ids:
         save_documents(database, [get_content(database, row_id, documents[row_id])], policy)
     delete_session_loops(database, [documents[row_id].session_id for row_id in excluded_ids])
-    return bool(affected_ids)
+    if affected_ids:
+        _optimize_index(database)
 
 
 def delete_session_loops(database: Database, session_ids: list[str]) -> None:
@@ -115,12 +125,12 @@ def delete_session_loops(database: Database, session_ids: list[str]) -> None:
     delete_documents(database, select_values(database, query, encode_json(session_ids)))
 
 
-def optimize_index(database: Database) -> None:
+def _optimize_index(database: Database) -> None:
     """Merge the index into one segment. Until then, it still holds the words of deleted entries."""
     database.execute("INSERT INTO entries_index (entries_index) VALUES ('optimize')")
 
 
 def erase_deleted_text(database: Database) -> None:
     """Rewrite the index and the file, so that no byte of a deleted row remains."""
-    optimize_index(database)
+    _optimize_index(database)
     database.execute("VACUUM")

@@ -23,7 +23,7 @@ from morning.state import source_states
 from morning.state.connection import Database, begin_transaction
 from morning.state.events import upsert_events, withdraw_events
 from morning.state.tombstones import get_tombstones
-lazy from morning.history.retention import cache_digests
+lazy from morning.history.digest_cache import cache_digests
 lazy from morning.memory.edits import list_refused_edits, store_proposals
 lazy from morning.model.call import get_max_call_seconds
 lazy from morning.sessions.item_tracker import SessionItemTracker

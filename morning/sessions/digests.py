@@ -1,12 +1,15 @@
 """Loads the digest of each transcript, parsing only the lines appended since it was cached."""
 
 import os
+import sqlite3
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import BinaryIO
 
+import msgspec
 from msgspec.structs import replace
 
 from morning.core.errors import Problem, ProblemCode
@@ -18,7 +21,6 @@ from morning.privacy.exclusion import compute_exclusion_key
 from morning.privacy.sanitization import sanitize_prose
 from morning.sessions.agents.parser import MAX_TITLE_LENGTH
 from morning.sessions.agents.records import MAX_LINE_BYTES, READ_BUFFER_BYTES
-from morning.sessions.digest_cache import get_cached_digests
 from morning.sessions.discovery import TranscriptFile, find_recent_project_directories, list_transcripts
 from morning.sessions.projects import (
     build_session_project,
@@ -27,6 +29,7 @@ from morning.sessions.projects import (
     list_referenced_directories,
     resolve_main_checkout,
 )
+from morning.state.connection import connect_to_file, get_history_path
 from morning.state.tombstones import compute_prompt_key, get_forgetting_time
 from morning.system.deadline import read_concurrently
 
@@ -48,6 +51,17 @@ def load_digests(
     """
     loader = _DigestLoader(request, get_cached_digests(file.path for file in files), main_checkouts)
     return read_concurrently(files, loader.load_digest, thread_count=2)
+
+
+def get_cached_digests(paths: Iterable[str]) -> dict[str, SessionDigest]:
+    """Return the cached digest of each of the transcripts `paths` that has one. No failure here stops a run."""
+    digests = {}
+    with suppress(sqlite3.DatabaseError), closing(connect_to_file(get_history_path(), read_only=True)) as database:
+        for path in paths:
+            for (text,) in database.execute("SELECT digest FROM session_digests WHERE path = ?", (path,)):
+                with suppress(msgspec.DecodeError):
+                    digests[path] = msgspec.json.decode(text, type=SessionDigest)
+    return digests
 
 
 @dataclass

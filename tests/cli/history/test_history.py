@@ -1,6 +1,7 @@
 """Indexing, retention, exclusion, `forget` and recovery of the history."""
 
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -169,18 +170,20 @@ def test_damaged_history_is_set_aside_and_rebuilt_from_its_readable_rows(user):
     assert "The history was damaged" in user.run_without_model(now="2027-01-07T07:00")
 
 
-def test_manual_run_defers_a_backlog_except_expiring_transcripts_and_scheduled_run_indexes_it(user):
+def test_first_manual_run_defers_a_backlog_except_expiring_transcripts_and_second_indexes_it(user):
     for index, at in enumerate(("2026-12-07T09:00", "2026-12-08T09:00", "2026-12-20T09:00")):
         user.write_session([f"Prompt {index}"], at=at)
-    oldest_path = min(user.claude_directory.glob("projects/*/*.jsonl"), key=lambda path: path.stat().st_mtime)
+    oldest_path, _, backlog_path = sorted(user.claude_directory.glob("projects/*/*.jsonl"), key=os.path.getmtime)
     padding = json.dumps({"type": "progress", "data": "x" * (MAX_BACKLOG_BYTES // 10)}) + "\n"
     user.write_file(oldest_path, oldest_path.read_text() + padding * 10, at="2026-12-07T09:00")
 
     assert "left 1 transcript for the next run or search" in user.run_cli("run", "--no-model").stderr
     assert get_texts(user) & {"Prompt 0", "Prompt 1", "Prompt 2"} == {"Prompt 0", "Prompt 1"}
 
-    user.run_cli("run", "--no-model", "--scheduled", now="2027-01-06T09:00")
-    assert "Prompt 2" in get_texts(user)
+    user.write_file(backlog_path, backlog_path.read_text() + padding * 10, at="2026-12-20T09:00")
+    user.write_session(["Prompt 3"])
+    user.run_cli("run", "--no-model", now="2027-01-06T09:00")
+    assert get_texts(user) >= {"Prompt 2", "Prompt 3"}
 
 
 def test_run_that_skips_sessions_indexes_no_transcript(user):

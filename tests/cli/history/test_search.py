@@ -75,6 +75,19 @@ def test_hits_are_grouped_ranked_and_filtered(user):
     assert search_session_ids(user, "yen") == [main]
 
 
+def test_hits_rank_by_whole_match_then_relevance_then_date(user):
+    for index in range(20):
+        user.write_session([f"unrelated prompt {index}"])
+    expected = [
+        user.write_session(["round yen now", "round yen again"], at="2026-12-20T10:00"),
+        user.write_session(["round yen here"], at="2026-12-22T10:00"),
+        user.write_session(["round yen there"], at="2026-12-21T10:00"),
+        user.write_session(["round yen, among many other words that dilute the match"]),
+        user.write_session(["round", "yen"]),
+    ]
+    assert search_session_ids(user, "yen", "round") == expected
+
+
 def test_commit_is_a_hit_with_its_repository(user):
     user.create_commit(user.create_repository(), "Round yen (#418)")
     user.run_without_model()
