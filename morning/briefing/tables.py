@@ -9,6 +9,7 @@ from morning.core.locations import SessionLocation
 from morning.core.time import TimeWindow
 from morning.state.connection import (
     Database,
+    Table,
     begin_transaction,
     execute_statement,
     replace_rows,
@@ -47,6 +48,35 @@ class Publication(Struct, frozen=True):
     event_keys: list[str] = []
     notice_keys: list[str] = []
     cursors: dict[str, TimeWindow] = {}
+
+
+class StoredReply(Struct, frozen=True):
+    request_key: str
+    requested_at: float
+    reply: str  # Sanitised JSON.
+
+
+TABLES = (
+    Table(
+        "briefings",
+        """briefing_date TEXT PRIMARY KEY, is_complete INTEGER NOT NULL, fingerprint TEXT NOT NULL,
+        text TEXT NOT NULL, focus JSON TEXT NOT NULL, is_weekly INTEGER NOT NULL, is_away INTEGER NOT NULL,
+        covers_absence INTEGER NOT NULL, delivered_fingerprint TEXT NOT NULL, imported_ids JSON TEXT NOT NULL,
+        document TEXT NOT NULL""",
+        BriefingRecord,
+    ),
+    Table(
+        "pending_publication",
+        """briefing JSON TEXT NOT NULL, event_keys JSON TEXT NOT NULL, notice_keys JSON TEXT NOT NULL,
+        cursors JSON TEXT NOT NULL""",
+        Publication,
+    ),
+    Table(
+        "briefing_replies", "request_key TEXT PRIMARY KEY, requested_at REAL NOT NULL, reply TEXT NOT NULL", StoredReply
+    ),
+    Table("written_files", "fingerprint TEXT PRIMARY KEY, written_on TEXT NOT NULL"),
+    Table("imported_checkboxes", "key TEXT PRIMARY KEY, imported_on TEXT NOT NULL"),
+)
 
 
 def get_briefing(database: Database, day: date) -> BriefingRecord | None:
@@ -113,12 +143,6 @@ def delete_briefings_before(database: Database, day: date) -> None:
     execute_statement(database, "DELETE FROM briefings WHERE briefing_date < ?", day)
     execute_statement(database, "DELETE FROM written_files WHERE written_on < ?", day)
     execute_statement(database, "DELETE FROM imported_checkboxes WHERE imported_on < ?", day)
-
-
-class StoredReply(Struct, frozen=True):
-    request_key: str
-    requested_at: float
-    reply: str  # Sanitised JSON.
 
 
 def get_stored_reply(database: Database, request_key: str) -> StoredReply | None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from morning.core.facts import Fact, OpenItemFact
 from morning.core.text import ID_LENGTH
-from morning.state.connection import Database, execute_statement, replace_rows, select_records, select_values
+from morning.state.connection import Database, Table, execute_statement, replace_rows, select_records, select_values
 
 # "settled" and "expired" are set by morning, and only on items from sessions and on merged branches.
 type ItemState = Literal["open", "snoozed", "done", "dismissed", "settled", "expired"]
@@ -35,6 +35,23 @@ class ItemOverride(Struct, frozen=True):
     recorded_at: float = 0  # Likewise.
     done_through: date | None = None  # From an earlier override: snoozing February's rent leaves January's done.
     reason: str = ""  # What settled it or, for a pull request, its status when the override was set.
+
+
+TABLES = (
+    Table(
+        "open_items",
+        """source TEXT NOT NULL, fact JSON TEXT NOT NULL, first_seen_on TEXT NOT NULL, last_changed_on TEXT NOT NULL,
+        removed_on TEXT, was_completed INTEGER NOT NULL, is_scope_missing INTEGER NOT NULL DEFAULT 0""",
+        ItemOccurrence,
+    ),
+    Table(
+        "item_overrides",
+        """key TEXT PRIMARY KEY, state TEXT NOT NULL, effective_on TEXT NOT NULL, due_on TEXT,
+        recorded_at REAL NOT NULL, done_through TEXT, reason TEXT NOT NULL""",
+        ItemOverride,
+    ),
+    Table("shown_items", "key TEXT PRIMARY KEY"),
+)
 
 
 def get_occurrences(database: Database, source: str | None = None, *, item_id: str = "") -> list[ItemOccurrence]:

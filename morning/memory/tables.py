@@ -3,7 +3,18 @@
 from datetime import date
 
 from morning.core.source_records import MemoryEdit
-from morning.state.connection import Database, execute_statement, replace_rows, select_records
+from morning.state.connection import Database, Table, execute_statement, replace_rows, select_records
+
+TABLES = (
+    Table(
+        "memory_edits",
+        """key TEXT PRIMARY KEY, path TEXT NOT NULL, project_directory TEXT NOT NULL, old_line TEXT NOT NULL,
+        new_line TEXT NOT NULL, reason TEXT NOT NULL, evidence JSON TEXT NOT NULL, hash_before TEXT NOT NULL,
+        hash_after TEXT NOT NULL, guard_failure TEXT NOT NULL, state TEXT NOT NULL, updated_on TEXT NOT NULL,
+        is_automatic INTEGER NOT NULL, session_directories JSON TEXT NOT NULL""",
+        MemoryEdit,
+    ),
+)
 
 
 def get_memory_edits(database: Database, since: date = date.min) -> list[MemoryEdit]:

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from msgspec import Struct
 
 from morning.core.source_records import ModelCallRecord
-from morning.state.connection import Database, execute_statement, replace_rows, select_records
+from morning.state.connection import Database, Table, execute_statement, replace_rows, select_records
 
 PHASES = ("gather", "memory", "brief", "publish")
 
@@ -20,6 +20,18 @@ class RunRecord(Struct, kw_only=True):
     used_model: bool = False  # A call reached the API, or the run ended before that was known.
     phase_seconds: dict[str, float] = {}
     model_calls: list[ModelCallRecord] = []
+
+
+TABLES = (
+    Table(
+        "runs",
+        """key TEXT PRIMARY KEY, started_at TEXT NOT NULL, is_scheduled INTEGER NOT NULL,
+        is_rundown INTEGER NOT NULL, outcome TEXT NOT NULL, error TEXT NOT NULL, used_model INTEGER NOT NULL,
+        phase_seconds JSON TEXT NOT NULL, model_calls JSON TEXT NOT NULL""",
+        RunRecord,
+        indexes=frozendict(runs_by_time="started_at"),
+    ),
+)
 
 
 def get_runs_since(database: Database, day: date, *, through: date = date.max) -> list[RunRecord]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from morning.state.connection import Database, execute_statement, replace_rows, select_records, select_values
+from morning.state.connection import Database, Table, execute_statement, replace_rows, select_records, select_values
 
 
 class SessionProgress(Struct):
@@ -14,6 +14,16 @@ class SessionProgress(Struct):
     was_analysed: bool = False
     is_postponed: bool = False  # It was over the budget or its call failed, and goes first next time.
     summary: str | None = None  # "" for a throwaway question. None if the model gave no valid one.
+
+
+TABLES = (
+    Table(
+        "session_progress",
+        """session_id TEXT PRIMARY KEY, rules_applied_until REAL NOT NULL, analysed_until REAL NOT NULL,
+        was_analysed INTEGER NOT NULL, is_postponed INTEGER NOT NULL, summary TEXT""",
+        SessionProgress,
+    ),
+)
 
 
 def get_session_progress(database: Database) -> dict[str, SessionProgress]:

@@ -22,11 +22,12 @@ from morning.state.connection import (
     is_environment_error,
     is_state_directory_read_only,
     read_database_content,
+    select_records,
+    select_values,
 )
-from morning.state.migrations import migrate_database
+from morning.state.migrations import get_schema_version, list_tables, migrate_database
 from morning.state.notices import Notice, queue_notice
 from morning.system.files import write_files_atomically
-lazy from morning.state.integrity import verify_database_content
 lazy from morning.system.files import acquire_lock
 
 
@@ -43,11 +44,23 @@ def _read_backup() -> bytes:
         raise wrap_error("read", get_backup_path(), error) from error
 
 
+def _verify_content(content: bytes) -> None:
+    """Raise `sqlite3.DatabaseError` unless the pages, tables and rows of the database file `content` are valid."""
+    with closing(connect_to_memory(content)) as database:
+        if get_schema_version(database) <= 0:
+            raise sqlite3.DatabaseError("the file is missing or empty")
+        if select_values(database, "PRAGMA integrity_check(1)") != ["ok"]:
+            raise sqlite3.DatabaseError("the integrity check failed")
+        migrate_database(database)
+        for table in list_tables():
+            select_records(database, table.record_type, f"SELECT * FROM {table.name}")
+
+
 def back_up_database(database: Database) -> None:
     """Replace the backup with `database` if they differ. Raise `sqlite3.DatabaseError` if `database` is damaged."""
     with begin_transaction(database):  # The write lock orders the backups of concurrent processes.
         if (content := read_database_content(get_database_path())) != _read_backup():
-            verify_database_content(content)
+            _verify_content(content)
             write_files_atomically({get_backup_path(): content})
 
 
@@ -55,7 +68,7 @@ def _find_damage() -> str:
     """Return what is wrong with `state.db`, or "". Without a backup, a missing or empty file is a new state."""
     try:
         if (content := read_database_content(get_database_path())) != _read_backup():
-            verify_database_content(content)
+            _verify_content(content)
     except sqlite3.DatabaseError as error:
         if is_environment_error(error):
             raise
@@ -91,7 +104,7 @@ def restore_database_if_damaged() -> None:
 
 def _read_valid_backup() -> bytes:
     with suppress(sqlite3.DatabaseError):
-        verify_database_content(content := _read_backup())
+        _verify_content(content := _read_backup())
         return content
     return b""
 

@@ -24,6 +24,15 @@ _ENVIRONMENT_ERRORS = tuple(
 sqlite3.register_converter("JSON", msgspec.json.decode)  # For columns declared as `JSON TEXT`.
 
 
+class Table(Struct, frozen=True):
+    """A table of `state.db`. The module that uses it lists it in `TABLES`."""
+
+    name: str
+    columns: str  # In SQL.
+    record_type: type = dict  # A row that does not convert to it counts as damage.
+    indexes: frozendict[str, str] = frozendict()  # The columns of each, by its name.
+
+
 def get_database_path() -> Path:
     return Path(get_state_path("state.db"))
 
@@ -108,7 +117,9 @@ def encode_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def replace_rows(database: Database, table: str, records: Iterable[Struct], **extra_columns: object) -> None:
+def replace_rows(
+    database: Database, table: str, records: Iterable[Struct | dict[str, Any]], **extra_columns: object
+) -> None:
     """Insert `records` into `table`, replacing rows with the same primary key."""
     rows = [msgspec.to_builtins(record) | extra_columns for record in records]
     if rows:

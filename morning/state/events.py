@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from morning.core.facts import Event, MergedPullRequest, Story, WorkEvent, list_active_days
 from morning.core.time import SECONDS_PER_DAY
-from morning.state.connection import Database, encode_json, execute_statement, select_records, select_values
+from morning.state.connection import Database, Table, encode_json, execute_statement, select_records, select_values
 lazy from morning.state.tombstones import compute_event_key, save_tombstones
 
 # The `reported_on` of work from before a source's first window, which is never reported as new.
@@ -21,6 +21,17 @@ WORK_RETENTION_SECONDS = 45 * SECONDS_PER_DAY
 class EventRow(Struct):
     fact: Event
     reported_on: date | None
+
+
+TABLES = (
+    Table(
+        "events",
+        """key TEXT PRIMARY KEY, source TEXT NOT NULL, kind TEXT NOT NULL, occurred_at REAL NOT NULL,
+        reported_on TEXT, fact JSON TEXT NOT NULL""",
+        EventRow,
+        indexes=frozendict(events_by_report_date="reported_on", events_by_kind_and_time="kind, occurred_at"),
+    ),
+)
 
 
 def upsert_events(database: Database, events: Iterable[Event], first_window_start: float) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from morning.core.facts import SESSION_ITEMS_SOURCE
 from morning.core.text import compute_key
 from morning.core.time import get_day_start
 from morning.state.connection import Database, encode_json, select_values
@@ -15,6 +14,7 @@ from morning.state.connection import Database, encode_json, select_values
 type _Record = dict[str, Any]
 
 _FACT_COLUMNS = (("open_items", "fact"), ("briefings", "focus"), ("pending_publication", "briefing"))
+_SESSION_ITEMS_SOURCE = "session items"
 _RETIRED_REASON = "TODO comments, task lists and closing lists are no longer loops"
 
 
@@ -72,9 +72,9 @@ def _close_retired_items(database: Database) -> None:
             database.execute("DELETE FROM open_items WHERE rowid = ?", (row_id,))
             continue
         used_keys.add(key := fact["key"])
-        fact |= {"source": SESSION_ITEMS_SOURCE, "text_key": compute_key("retired", key)}
+        fact |= {"source": _SESSION_ITEMS_SOURCE, "text_key": compute_key("retired", key)}
         statement = "UPDATE open_items SET source = ?, fact = ? WHERE rowid = ?"
-        database.execute(statement, (SESSION_ITEMS_SOURCE, encode_json(fact), row_id))
+        database.execute(statement, (_SESSION_ITEMS_SOURCE, encode_json(fact), row_id))
         statement = """INSERT INTO item_overrides VALUES (?1, 'expired', ?2, NULL, ?3, NULL, ?4)
             ON CONFLICT DO UPDATE SET recorded_at = max(recorded_at, ?3)"""
         database.execute(statement, (key, today, fact.get("recorded_at", 0), _RETIRED_REASON))

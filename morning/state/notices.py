@@ -5,7 +5,7 @@ from datetime import date
 
 from msgspec import Struct
 
-from morning.state.connection import Database, execute_statement, replace_rows, select_records
+from morning.state.connection import Database, Table, execute_statement, replace_rows, select_records
 
 
 class Notice(Struct, frozen=True):
@@ -17,6 +17,12 @@ class Notice(Struct, frozen=True):
 class ShownNotice(Struct, frozen=True):
     key: str
     shown_on: date
+
+
+TABLES = (
+    Table("notices", "key TEXT PRIMARY KEY, created_on TEXT NOT NULL, text TEXT NOT NULL", Notice),
+    Table("shown_notices", "key TEXT PRIMARY KEY, shown_on TEXT NOT NULL", ShownNotice),
+)
 
 
 def queue_notice(database: Database, notice: Notice) -> None:

@@ -10,6 +10,7 @@ from morning.core.source_records import ReminderDates
 from morning.core.time import TimeWindow
 from morning.state.connection import (
     Database,
+    Table,
     execute_statement,
     replace_rows,
     select_first_record,
@@ -26,6 +27,23 @@ class SourceScan(Struct, frozen=True):
     watched_paths: dict[str, int]  # Change times by path.
     # The events that it found and left out of `events`. None if it did not look for all of them.
     unstored_events: list[WorkEvent] | None = None
+
+
+TABLES = (
+    Table(
+        "source_cursors",
+        """source TEXT PRIMARY KEY, first_start REAL NOT NULL, start REAL NOT NULL, end REAL NOT NULL,
+        briefing_date TEXT NOT NULL""",
+        TimeWindow,
+    ),
+    Table("source_states", "source TEXT PRIMARY KEY, state TEXT NOT NULL"),
+    Table(
+        "source_scans",
+        """source TEXT PRIMARY KEY, request_key TEXT NOT NULL, watched_paths JSON TEXT NOT NULL,
+        unstored_events JSON TEXT""",
+        SourceScan,
+    ),
+)
 
 
 def get_cursor(database: Database, source: str) -> TimeWindow | None:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from morning.core.project import Project
 from morning.core.session_digest import Prompt
 from morning.core.text import compute_key
-from morning.state.connection import Database
+from morning.state.connection import Database, Table
+
+TABLES = (Table("history_tombstones", "key TEXT PRIMARY KEY, forgotten_before REAL NOT NULL"),)
 
 
 def get_tombstones(database: Database) -> dict[str, float]:
