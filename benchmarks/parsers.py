@@ -14,7 +14,7 @@ from morning.privacy.redaction import redact_secrets
 from morning.sources.monitor import diff
 from morning.sources.news import parser
 from morning.sources.notes.decisions import read_decision_log
-from morning.sources.notes.priorities_note import read_priorities_note
+from morning.sources.notes.task_lists import read_priorities_note
 
 PATHOLOGICAL_TEXT = "[*_~(<!-%|due 1/ "
 

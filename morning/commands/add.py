@@ -23,11 +23,16 @@ from morning.privacy.redaction import redact_secrets
 from morning.privacy.sanitization import sanitize_line, sanitize_record
 from morning.run.checkboxes import import_checked_items
 from morning.sources.git.current_project import require_included_directory, resolve_project_option
-from morning.sources.notes.discovery import find_file_ignoring_case
-from morning.sources.notes.parse_context import Note
-from morning.sources.notes.project_field import format_project_field, parse_project_field
-from morning.sources.notes.reminders import REMINDERS_TITLE, get_line_number, read_reminders, resolve_due_date
-from morning.sources.notes.unavailable import has_placeholder
+from morning.sources.notes.discovery import find_file_ignoring_case, has_placeholder
+from morning.sources.notes.note import Note
+from morning.sources.notes.reminders import (
+    REMINDERS_TITLE,
+    format_project_field,
+    get_line_number,
+    parse_project_field,
+    read_reminders,
+    resolve_due_date,
+)
 from morning.state.connection import Database, begin_transaction
 from morning.state.database import open_database
 from morning.state.source_states import get_reminder_dates, save_reminder_dates

@@ -7,7 +7,7 @@ from morning.core.config import Config
 from morning.core.facts import OpenItemFact, UnpushedBranch
 from morning.core.source_records import SourceRequest
 from morning.core.time import compute_next_window
-from morning.sources.notes.parse_context import Note
+from morning.sources.notes.note import Note
 from morning.system.files import read_text
 
 OPEN_ITEM_TYPES = {item_type.__struct_config__.tag: item_type for item_type in get_args(OpenItemFact)}

@@ -10,8 +10,8 @@ from morning.sources.git.commits import read_log_entries, run_log, select_user_e
 from morning.sources.git.repository import build_project, open_repository
 from morning.system.files import read_text
 from morning.system.git import Checkout
-lazy from morning.sources.notes.parse_context import Note
-lazy from morning.sources.notes.project_tasks import read_project_tasks
+lazy from morning.sources.notes.note import Note
+lazy from morning.sources.notes.task_lists import read_project_tasks
 
 _FILE_NAMES = ("TODO.md", "TASKS.md")
 

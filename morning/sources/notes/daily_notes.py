@@ -10,7 +10,7 @@ from morning.core.dates import WEEKDAY_PATTERN, YEAR_PATTERN, remove_dates
 from morning.core.facts import NoteItem
 from morning.core.text import normalize_words, tokenize_text
 from morning.core.time import get_day_start
-from morning.sources.notes.parse_context import Note
+from morning.sources.notes.note import Note
 
 UNDATED_TASK_LIFETIME = timedelta(days=14)
 _NESTED_DATE = re.compile(r"/(\d{4})/(\d\d)[/-](\d\d)$")

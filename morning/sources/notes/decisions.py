@@ -9,8 +9,9 @@ from morning.core.dates import DateMatch, is_date_stamp, remove_dates, remove_ph
 from morning.core.facts import Decision
 from morning.core.text import compute_key, tokenize_text
 from morning.sources.notes.former_keys import compute_former_key
-from morning.sources.notes.headings import is_under_done_heading
+from morning.sources.notes.headings import is_under_done_heading, list_parent_titles
 from morning.sources.notes.items import CLOSED_STATUS
+from morning.sources.notes.note import Note
 from morning.sources.notes.outline import (
     Row,
     Section,
@@ -20,8 +21,6 @@ from morning.sources.notes.outline import (
     parse_outline,
     strip_markup,
 )
-from morning.sources.notes.parent_titles import list_parent_titles
-from morning.sources.notes.parse_context import Note
 
 _FIELD_NAME = re.compile(
     r"(?i)(?:status|state|revisit|review|decision|decided|context|why|reason\w*|rationale|options?|date|outcome)\b"

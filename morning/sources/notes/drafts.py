@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from morning.core.facts import Draft
 from morning.core.text import compute_key, parse_word_list
+from morning.sources.notes.note import Note
 from morning.sources.notes.outline import strip_markup
-from morning.sources.notes.parse_context import Note
 
 _HEADER_LENGTH = 4000  # Characters searched for the title and status.
 _TITLE = re.compile(r"(?im)^(?:title: *|# +)[\"']?(.+?)[\"']?\s*$")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from morning.core.dates import MAX_CUE_LENGTH, DateRole, remove_dates
 from morning.core.text import compute_key, tokenize_text
-from morning.sources.notes.parse_context import Note
+from morning.sources.notes.note import Note
 
 # Only these cue words were removed with their date. Markers and tags stayed in the text.
 _FORMER_CUE = re.compile(

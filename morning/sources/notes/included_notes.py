@@ -13,7 +13,11 @@ from morning.core.paths import abbreviate_home
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key, format_count
 from morning.sources.notes.daily_notes import find_daily_note_date, select_daily_tasks
-from morning.sources.notes.dated_tasks import read_dated_tasks
+from morning.sources.notes.decisions import read_decision_record
+from morning.sources.notes.discovery import NoteSetting
+from morning.sources.notes.items import ItemTemplate, extract_items
+from morning.sources.notes.note import Note
+from morning.sources.notes.outline import find_checkbox_rows, parse_outline
 from morning.sources.notes.parse_cache import (
     CHECKED_TASK_LIFETIME,
     CacheEntry,
@@ -21,13 +25,15 @@ from morning.sources.notes.parse_cache import (
     find_expiry_date,
     get_note_version,
 )
-from morning.sources.notes.parse_context import Note
-from morning.sources.notes.unavailable import NoteSetting
+from morning.sources.notes.task_lists import is_todo_txt, read_todo_txt
 
 _TASK_LIST_NAME = re.compile(r"(?i)(?<![a-z])(?:to[ _-]?dos?|tasks)(?![a-z])")
 _LIST_ITEM = re.compile(r"(?m)^\s*(?:[-*+•]|\d+[.)])\s+[^\W_]")
 _BOX = re.compile(r"\[.?\]")
 _MIN_TASK_LIST_LENGTH = 3  # For a note whose name does not say that it is one.
+
+# A text with no match has no task.
+_TASK_MARKER = re.compile(r"\[[^\]]?\]|[☐☑]|TODO|DEADLINE|SCHEDULED|DOING|NOW|LATER|WAIT|IN-PROGRESS|@[dD][uU][eE]")
 
 
 @dataclass
@@ -121,3 +127,22 @@ def _build_task_list_problems(paths: Iterable[Path], settings: Mapping[Path, Not
             "In notes.include, a task needs a checkbox and a due date. To read a whole list, set notes.terrain to it.",
             repeat_key=compute_key("task list", named_path or setting_path),
         )
+
+
+def read_dated_tasks(note: Note) -> Iterator[Fact]:
+    """Yield the tasks in `note` that have a due, scheduled, start or invalid date."""
+    if is_todo_txt(note):
+        yield from read_todo_txt(note)
+        return
+    yield from read_decision_record(note)
+    if not _TASK_MARKER.search(note.text):  # Most notes in a vault have no task, and need no parsing.
+        return
+    for section in parse_outline(note.text):
+        for row in find_checkbox_rows(section.rows):
+            problem_count = len(note.problems)
+            for item in extract_items(note, row, ItemTemplate(headings=section.headings)):
+                if item.due_on or item.scheduled_on or item.starts_on or len(note.problems) > problem_count:
+                    yield item
+                else:
+                    note.undated_items.append(item)
+                problem_count = len(note.problems)

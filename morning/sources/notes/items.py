@@ -3,18 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 
-from morning.core.dates import DateMatch, is_date_stamp, remove_dates, remove_due_phrase, remove_phrase
-from morning.core.facts import Deadline, NoteItem, Priority, Task, WaitingItem
+from morning.core.dates import DateMatch, DateRole, is_date_stamp, remove_dates, remove_due_phrase, remove_phrase
+from morning.core.facts import Deadline, Decision, NoteItem, Priority, Task, WaitingItem
 from morning.core.text import compute_key, tokenize_text
 from morning.sources.notes.former_keys import compute_former_key
-from morning.sources.notes.headings import is_under_done_heading
-from morning.sources.notes.item_dates import DEFAULT_DATE_ROLES, ItemDates, read_item_dates
+from morning.sources.notes.headings import is_under_done_heading, list_parent_titles
 from morning.sources.notes.markers import Markers, remove_markers
+from morning.sources.notes.note import Note
 from morning.sources.notes.outline import Row, is_placeholder, strip_markup
-from morning.sources.notes.parent_titles import list_parent_titles
-from morning.sources.notes.parse_context import Note
 
 CLOSED_STATUS = re.compile(
     r"\W*(?:done|closed|completed?|resolved|superseded|cancell?ed|dropped|received|reversed|rejected|obsolete)\b",
@@ -25,6 +24,14 @@ _MAX_DETAIL_COUNT = 20
 _NON_DETAIL_COLUMNS = frozenset({"#", "status", "state", "done"})
 _NON_TITLE_COLUMNS = _NON_DETAIL_COLUMNS | {"id", "priority", "who", "owner"}
 _MISSING_DATE_ERROR = "this deadline has no readable date. Write one as YYYY-MM-DD."
+
+DEFAULT_DATE_ROLES: frozendict[type[NoteItem], DateRole] = frozendict({Deadline: "due", WaitingItem: "created"})
+# After these words, a date says what the item is about.
+_TOPIC_CUE = re.compile(r"(?i)\b(?:of|about|re|after|start(?:s|ing)?|begins?|dated)(?: on| the)?:? *$")
+_PAST_TOPIC_CUE = re.compile(r"(?i)\b(?:for|to|in|and|at|than|between) *$")
+_PAST_EVENT = re.compile(r"(?i)\w{3}ed(?: on)?:?$")  # "Checked 2026-11-06".
+_OPEN_REMARK = re.compile(r"[(\[][^()\[\]]+$")  # "(last seen 2026-11-06)" dates the remark, not the task.
+_QUOTED_SPAN = re.compile(r"\[\[([^\[\]]*)\]\]|\[([^\[\]]*)\]\([^()]*\)|(`[^`]*`)")
 
 
 @dataclass(frozen=True)
@@ -190,3 +197,69 @@ def _split_title(markdown: str, text: str) -> tuple[str, str]:
     if bold_match and title.startswith(prefix := strip_markup(bold_match[1])) and len(title) > len(prefix):
         title, details = prefix, [title[len(prefix) :].lstrip(": "), *details]
     return title, "; ".join(details)
+
+
+@dataclass
+class ItemDates:
+    text_matches: list[DateMatch]  # The dates in the item's own text.
+    matches: list[DateMatch]  # Those with a role, from markers, text and details, in order of precedence.
+
+    def get_date(self, role: DateRole) -> date | None:
+        return next((match.date for match in self.matches if match.role == role), None)
+
+
+def read_item_dates(
+    note: Note, markdown: str, text: str, details: list[str], markers: Markers, item_type: type[NoteItem]
+) -> ItemDates:
+    """Return the dates of an item. `text` is `markdown` without markup, and neither has markers."""
+    default_role = DEFAULT_DATE_ROLES.get(item_type, "")
+    marked = [
+        _parse_marker_date(note, role, value) for role, value in markers.dates if value and not is_placeholder(value)
+    ]
+    text_matches = note.find_dates(text, default_role)
+    detail_matches = [match for line in details for match in note.find_dates(line, default_role)]
+    cued = [match for match in text_matches if match.role]
+    inferred = []
+    # If a marker or a cue word dates the item, another date in its text is part of the title.
+    if item_type is not Task or not any(match.role != "created" for match in (*marked, *cued)):
+        inferred = [
+            replace(match, role=role)
+            for match in text_matches
+            if not match.role and (role := _infer_role(note, match, markdown, text, item_type))
+        ]
+    written = [*cued, *(match for match in detail_matches if match.role), *inferred]
+    written += [replace(match, role=default_role) for match in detail_matches if default_role and not match.role]
+    if item_type is not Task:  # "Exam scheduled Jan 8" under Deadlines is not a plan to work on it.
+        written = [replace(match, role="due") if match.role == "scheduled" else match for match in written]
+    return ItemDates(text_matches, [*marked, *written])
+
+
+def _parse_marker_date(note: Note, role: DateRole, value: str) -> DateMatch:
+    matches = note.find_dates(f"{'created' if role == 'created' else 'due'} {value}")
+    if matches:
+        return replace(matches[0], role=role)
+    return DateMatch(0, 0, role, None, f'"{value}" is not a date. Write it as YYYY-MM-DD.')
+
+
+def _infer_role(note: Note, match: DateMatch, markdown: str, text: str, item_type: type[NoteItem]) -> DateRole:
+    """Return the role of a date that has no cue word."""
+    if item_type is Deadline:
+        return "due"
+    if item_type is WaitingItem:
+        return "due" if match.date and match.date > note.today else "created"
+    before, after, date_text = text[: match.start].rstrip(), text[match.end :], text[match.start : match.end]
+    is_upcoming = bool(match.date and match.date >= note.today)
+    spans = [span for groups in _QUOTED_SPAN.findall(markdown) for span in groups if date_text in span]
+    # A link to a future daily note plans the item for that day. Any other link or code span only names something.
+    if _TOPIC_CUE.search(before) or (spans and not (is_upcoming and date_text in spans)):
+        return ""
+    if match.date and match.date <= note.today and item_type is Task and _PAST_EVENT.search(before):
+        return ""
+    if is_upcoming:
+        return "due"
+    if item_type is Decision:
+        return "created"
+    # In "Review the Dec 12 notes", the past date is only part of the title.
+    ends_task = not tokenize_text(after) and not _OPEN_REMARK.search(before)
+    is_set_apart = not before or ends_task or before[-1] in "(-–—"
+    return "due" if is_set_apart and not _PAST_TOPIC_CUE.search(before) else ""

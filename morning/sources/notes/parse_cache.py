@@ -18,8 +18,8 @@ from morning.core.source_records import SourceRequest, get_path_version
 from morning.core.text import compute_key
 from morning.privacy.exclusion import compute_exclusion_key
 from morning.sources.notes.daily_notes import UNDATED_TASK_LIFETIME
+from morning.sources.notes.note import Note
 from morning.sources.notes.outline import strip_markup
-from morning.sources.notes.parse_context import Note
 
 CHECKED_TASK_LIFETIME = timedelta(days=21)  # After its date, unless it closes a copy elsewhere.
 _FINGERPRINT_BYTES = 6

@@ -1,10 +1,12 @@
 """Reads the reminders note, in which every line is a commitment: a box, a bullet or plain text."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 from typing import override
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -12,15 +14,16 @@ from morning.core.config import DateOrder
 from morning.core.dates import DUE_VERBS, DateMatch, DateRole, find_dates, remove_dates, remove_due_phrase
 from morning.core.facts import NoteItem, Priority
 from morning.core.locations import FileLocation
+from morning.core.project import Project
 from morning.core.relative_dates import find_due_date, find_implied_due_date, list_due_date_candidates
 from morning.core.text import collapse_whitespace, compute_key, tokenize_text
 from morning.core.time import get_local_date
 from morning.sources.notes.headings import is_archived_in_task_list
 from morning.sources.notes.items import ItemTemplate, extract_items
 from morning.sources.notes.markers import Markers
+from morning.sources.notes.note import Note
 from morning.sources.notes.outline import Row, count_title_headings, is_placeholder, parse_outline
-from morning.sources.notes.parse_context import Note
-from morning.sources.notes.project_field import parse_project_field, remove_project_field
+from morning.system.git import get_project_directory
 
 REMINDERS_TITLE = "Reminders"
 
@@ -29,6 +32,10 @@ _VERB_CUE = re.compile(rf"(?i)\b(?:(?P<end_of>end(?= of ))|{DUE_VERBS})\b")
 _DUE_STAMP = re.compile(r"\(due 20\d\d-\d\d-\d\d\)")
 _FULL_YEAR = re.compile(r"\d{4}")
 _TOPIC_PREPOSITION = re.compile(r"(?i)\b(?:from|about|of|re:?) $")  # "The notes from Monday" are not due on Monday.
+
+# As in `[project:: ~/code/api]`. The value is a directory or only a name.
+_PROJECT_FIELD = re.compile(r"(?i) ?\[project:: *([^\[\]]*)\]")
+_UNSAFE_CHARACTER = re.compile(r"[\[\]()%`<\x00-\x1f]|(?<=~)~")  # It would end the field, or start other markup.
 
 
 class _RemindersNote(Note):
@@ -161,3 +168,21 @@ def _resolve_row_dates(note: Note, rows: list[Row], saved_on: date) -> dict[int,
         row.text = _compute_key_text(row.text, first_seen_on, date_order)
         dates_by_line[row.line] = first_seen_on, due_on
     return dates_by_line
+
+
+def format_project_field(value: str) -> str:
+    return f"[project:: {_UNSAFE_CHARACTER.sub(lambda match: f'%{ord(match[0]):02X}', value)}]"
+
+
+def parse_project_field(text: str) -> Project:
+    """Return the project in the first field of `text`, or the empty project if it has none."""
+    value = unquote(match[1].strip()) if (match := _PROJECT_FIELD.search(text)) else ""
+    if not value.startswith(("/", "~/")) or "\0" in value:
+        return Project(value)
+    directory = os.path.normpath(os.path.expanduser(value))
+    main_checkout = get_project_directory(directory)
+    return Project(main_checkout.name, directory, "" if str(main_checkout) == directory else str(main_checkout))
+
+
+def remove_project_field(text: str) -> str:
+    return _PROJECT_FIELD.sub("", text)

@@ -20,6 +20,7 @@ from morning.privacy.redaction import redact_secrets
 from morning.sources.git.current_project import require_included_directory
 from morning.sources.notes.headings import classify_section, is_under_done_heading
 from morning.sources.notes.items import ItemTemplate, extract_items
+from morning.sources.notes.note import Note
 from morning.sources.notes.outline import (
     Row,
     Section,
@@ -28,7 +29,6 @@ from morning.sources.notes.outline import (
     parse_outline,
     strip_markup,
 )
-from morning.sources.notes.parse_context import Note
 from morning.system.files import create_file
 
 _HEADING_ROLES = (

@@ -9,16 +9,20 @@ from morning.core.facts import Fact
 from morning.core.generated_files import is_generated_file
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.privacy.exclusion import is_path_excluded
-from morning.sources.notes import unavailable
 from morning.sources.notes.decisions import read_decision_log
-from morning.sources.notes.discovery import list_note_files, watch_included_tree
+from morning.sources.notes.discovery import (
+    NoteSetting,
+    build_empty_notes_problem,
+    list_note_files,
+    retain_absent_notes,
+    watch_included_tree,
+)
 from morning.sources.notes.drafts import read_draft
 from morning.sources.notes.included_notes import IncludedNotes
-from morning.sources.notes.parse_context import Note
-from morning.sources.notes.priorities_note import read_priorities_note
+from morning.sources.notes.note import Note
 from morning.sources.notes.reminders import read_saved_reminders
 from morning.sources.notes.session_reports import read_report
-from morning.sources.notes.unavailable import NoteSetting
+from morning.sources.notes.task_lists import read_priorities_note
 from morning.system.deadline import read_concurrently
 from morning.system.files import read_text
 
@@ -48,7 +52,7 @@ def collect_notes(request: SourceRequest) -> SourceResult:
     )
     # Of the listed files, `_read_note` skips only the empty ones.
     if empty_paths := sorted(known_paths & settings.keys() & set(map(Path, result.skipped_scopes))):
-        result.problems.append(unavailable.build_empty_notes_problem(empty_paths))
+        result.problems.append(build_empty_notes_problem(empty_paths))
     result.missing_scopes += sorted(map(str, known_paths - settings.keys()))
     included.complete_result(result, settings)
     result.watched_paths = {path: version for path, version in result.watched_paths.items() if path not in tree_paths}
@@ -88,7 +92,7 @@ def _assign_settings(
             path_result.problems = [Problem.from_read_error(path, error)]
             return path_result
         absent_paths = sorted(filter(setting.matches_path, known_paths.difference(files)))
-        unavailable.retain_absent_notes(setting, files, absent_paths, path_result)
+        retain_absent_notes(setting, files, absent_paths, path_result)
         files_by_path[path] = files
         return path_result
 

@@ -5,7 +5,7 @@ import pytest
 from support.builders import build_request
 
 from morning.sources.notes.daily_notes import find_daily_note_date
-from morning.sources.notes.parse_context import Note
+from morning.sources.notes.note import Note
 
 
 @pytest.mark.parametrize(

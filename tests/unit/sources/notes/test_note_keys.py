@@ -13,11 +13,10 @@ import pytest
 from morning.core.config import Config
 from morning.core.text import compute_key
 from morning.sources.notes.decisions import read_decision_log
-from morning.sources.notes.parse_context import Note
-from morning.sources.notes.priorities_note import read_priorities_note
+from morning.sources.notes.note import Note
 from morning.sources.notes.reminders import read_reminders
 from morning.sources.notes.session_reports import read_report
-from morning.sources.notes.todo_txt import read_todo_txt
+from morning.sources.notes.task_lists import read_priorities_note, read_todo_txt
 
 DATE_PHRASES = [
     "", "by Friday", "due by Friday", "on Friday", "Friday", "Black Friday", "for Black Friday", "by Friday morning",

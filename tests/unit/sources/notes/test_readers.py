@@ -12,11 +12,10 @@ from support.strategies import DATE_FRAGMENTS, MARKUP_FRAGMENTS, build_text_stra
 
 from morning.core.relative_dates import find_due_date
 from morning.model.statements import validate_text
-from morning.sources.notes.dated_tasks import read_dated_tasks
 from morning.sources.notes.decisions import read_decision_log
-from morning.sources.notes.priorities_note import read_priorities_note
+from morning.sources.notes.included_notes import read_dated_tasks
 from morning.sources.notes.session_reports import read_report
-from morning.sources.notes.todo_txt import read_todo_txt
+from morning.sources.notes.task_lists import read_priorities_note, read_todo_txt
 
 TODAY = date(2027, 1, 5)
 

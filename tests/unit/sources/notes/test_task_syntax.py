@@ -8,10 +8,10 @@ import pytest
 
 from morning.core.config import Config
 from morning.core.facts import Priority
-from morning.sources.notes.dated_tasks import read_dated_tasks
 from morning.sources.notes.decisions import read_decision_log
-from morning.sources.notes.parse_context import Note
-from morning.sources.notes.priorities_note import read_priorities_note
+from morning.sources.notes.included_notes import read_dated_tasks
+from morning.sources.notes.note import Note
+from morning.sources.notes.task_lists import read_priorities_note
 
 
 def build_note(text, name="note.md"):

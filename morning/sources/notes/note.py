@@ -1,4 +1,4 @@
-"""The context in which one note is parsed."""
+"""One note, with the context in which it is parsed."""
 
 from dataclasses import dataclass, field
 from datetime import date
