@@ -143,9 +143,9 @@ def show_briefing(day_text: Annotated[str | None, typer.Argument(metavar="[DATE]
     config, today = load_config(), get_current_time().date()
     day = None
     if day_text:
-        named_day = resolve_day(day_text, today, "past")
         matches = find_dates(day_text, today, default_role="created", date_order=config.notes.date_order)
-        if not (day := named_day or next((match.date for match in matches), None)):
+        day = resolve_day(day_text, today, "past") or next((match.date for match in matches), None)
+        if not day:
             raise UsageError(f'"{day_text}" is not a date.', "Write it like 2027-01-05, or as a weekday.")
     path = find_briefing_to_show(config, day)
     try:

@@ -47,12 +47,9 @@ def validate_statement(
     text = _remove_unknown_links(statement.text, evidence)
     claims = _LINK.sub("", text)
     project_names = {fact["project"] for fact in prompt_facts.values() if fact.get("project")}
-    is_supported = (
-        cited
-        and _are_claims_supported(claims, cited, project_names, today)
-        and are_justifications_supported(claims, evidence)
-    )
-    return Statement(text, cited_ids) if is_supported else None
+    if not cited or not _are_claims_supported(claims, cited, project_names, today):
+        return None
+    return Statement(text, cited_ids) if are_justifications_supported(claims, evidence) else None
 
 
 def validate_text(text: str, evidence: str) -> str:
@@ -66,11 +63,8 @@ def validate_text(text: str, evidence: str) -> str:
 
 def _are_claims_supported(text: str, cited: list[Evidence], project_names: set[str], today: date | None) -> bool:
     evidence = join_evidence(cited)
-    if not (
-        any(character.isalnum() for character in text)
-        and are_literals_supported(text, evidence)
-        and are_causes_supported(text, evidence)
-    ):
+    has_words = any(character.isalnum() for character in text)
+    if not (has_words and are_literals_supported(text, evidence) and are_causes_supported(text, evidence)):
         return False
     kind_counts = Counter(fact.kind for fact in cited if fact.kind)
     counts = "".join(f"\n{format_count(count, kind)}" for kind, count in kind_counts.items() if count > 1)

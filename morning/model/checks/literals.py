@@ -67,6 +67,7 @@ def _find_names(text: str) -> list[str]:
         for word in _WORD.finditer(sentence):
             prefix = sentence[: word.start()]
             is_initial = not tokenize_text(prefix) or prefix.endswith(": ")
-            if _IDENTIFIER.search(word[0]) or (word[0][1:].isupper() if is_initial else word[0][0].isupper()):
+            has_name_case = word[0][1:].isupper() if is_initial else word[0][0].isupper()
+            if has_name_case or _IDENTIFIER.search(word[0]):
                 names.append(word[0])
     return [name for name in names if len(name) > 1 and not _CALENDAR_NAME.fullmatch(name)]

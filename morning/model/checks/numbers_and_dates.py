@@ -38,7 +38,6 @@ _OVERDUE_SYNONYM = re.compile(r"\bpast due\b|\b(?:days?|is|are|already) late\b",
 _DUE_TODAY = re.compile(rf"\b(?:{DEADLINE_CUES}|closes|ends)(?: is)?(?: by)? today\b", re.IGNORECASE)
 _DUE_PERIOD = re.compile(r"\bdue (next (?:week|month))\b", re.IGNORECASE)
 _YESTERDAY = re.compile(r"\b(?:yesterday|last night)\b", re.IGNORECASE)
-_DAYS_IN_WEEK = 7
 
 
 def are_quantities_supported(text: str, evidence: str) -> bool:
@@ -86,12 +85,12 @@ def _find_measurements(text: str) -> set[tuple[str, str]]:
 
 def _find_counts(text: str) -> set[tuple[str, str]]:
     """Return (noun, number) for each plural noun that follows a number, directly or after one adjective."""
-    return {
-        (stem_word(noun), number)
-        for number, *words in _QUANTITY.findall(text)
-        if extract_keywords(words[0])
-        for noun in [word for word in words if word.endswith("s") or number == "1"][:1]
-    }
+    counts = set()
+    for number, *words in _QUANTITY.findall(text):
+        nouns = [word for word in words if word.endswith("s") or number == "1"]
+        if nouns and extract_keywords(words[0]):
+            counts.add((stem_word(nouns[0]), number))
+    return counts
 
 
 def _find_labels(text: str) -> set[tuple[str, str]]:
@@ -142,5 +141,5 @@ def _mentions_yesterday(lower_evidence: str, today: date) -> bool:
 
 def _allows_period(period: str, lower_evidence: str) -> bool:
     days_left = map(int, re.findall(r"\bin (\d{1,4}) days", lower_evidence))
-    is_next_week = period == "next week" and any(_DAYS_IN_WEEK <= days < 2 * _DAYS_IN_WEEK for days in days_left)
+    is_next_week = period == "next week" and any(days // _DAYS_BY_UNIT["week"] == 1 for days in days_left)
     return is_next_week or period in lower_evidence

@@ -157,9 +157,9 @@ def _find_values_in_sentence(text: str, name: re.Match[str], context: str) -> It
         is_linked = bool(re.search(_LINK, before))
         is_stated = bool(name["password"] and name[0] != "pass" and re.search(r"(?:\bis|\bis now|:) $", before))
         is_phrase = is_stated and (match["quoted"] or re.fullmatch(r"(?:[a-z]+-){3,}[a-z]+|\d{6,}", value))
-        if (is_phrase and not is_ordinary_value(value) and not re.search(r"(?i)pass|_", value)) or (
-            _is_secret_in_sentence(value, name, is_linked=is_linked) and not is_public_identifier(value, before)
-        ):
+        is_passphrase = is_phrase and not is_ordinary_value(value) and not re.search(r"(?i)pass|_", value)
+        is_token = _is_secret_in_sentence(value, name, is_linked=is_linked) and not is_public_identifier(value, before)
+        if is_passphrase or is_token:
             yield start, start + len(value)
 
 

@@ -155,11 +155,8 @@ def _build_decision(note: Note, entry: _Entry) -> Decision | None:
     revisit_dates = [date_match for date_match in title_dates if date_match.role == "due"]
     revisit_dates += _find_revisit_dates(note, entry.fields, decided_on)
     is_closed = bool(CLOSED_STATUS.match(status))
-    if (
-        not tokenize_text(title)
-        or is_placeholder(title)
-        or not (revisit_dates or is_closed or _PENDING_STATUS.match(status))
-    ):
+    is_tracked = revisit_dates or is_closed or _PENDING_STATUS.match(status)
+    if not is_tracked or not tokenize_text(title) or is_placeholder(title):
         return None
     is_closed |= is_under_done_heading(note, entry.headings)
     key, former_key = compute_key("loop", *tokenize_text(title)), compute_former_key(note, entry.title, "created")
@@ -183,9 +180,8 @@ def _build_decision(note: Note, entry: _Entry) -> Decision | None:
 def _format_title(note: Note, title: str) -> str:
     """Return `title` without its date stamp and its revisit date."""
     for match in reversed(note.find_dates(title, "created")):
-        if title[match.start : match.end].lower().startswith("revisit") or (
-            not match.role and is_date_stamp(title, match)
-        ):
+        is_revisit_date = title[match.start : match.end].lower().startswith("revisit")
+        if is_revisit_date or (not match.role and is_date_stamp(title, match)):
             title = remove_phrase(title, match.start, match.end)
     return title.rstrip(" -–—:,.(")
 

@@ -121,9 +121,8 @@ def retain_absent_notes(
     if setting.is_single_note:
         is_root_unavailable = not files and (bool(absent_paths) or has_placeholder(root))
     else:
-        is_root_unavailable = (
-            setting.name == "include" and bool(absent_paths) and not files and not _has_visible_files(root)
-        )
+        has_lost_all_notes = setting.name == "include" and bool(absent_paths) and not files
+        is_root_unavailable = has_lost_all_notes and not _has_visible_files(root)
     if is_root_unavailable:
         result.problems = [problem for problem in result.problems if problem.scope != str(setting.path)]
         result.problems = result.problems or [_build_missing_setting_problem(setting, root)]
@@ -154,18 +153,19 @@ def _build_missing_setting_problem(setting: NoteSetting, path: Path) -> Problem:
 
 
 def build_empty_notes_problem(paths: Sequence[Path]) -> Problem:
-    message = f"{_format_paths(paths)} empty, so its loops stay open."
+    message = f"{format_note_group(paths[0], len(paths))} is empty, so its loops stay open."
     return _build_problem(message, "If it is empty for good, write a heading in it.", paths)
 
 
 def _build_placeholders_problem(paths: Sequence[Path]) -> Problem:
-    message = f"{_format_paths(paths)} only a sync placeholder, so its loops stay open."
+    message = f"{format_note_group(paths[0], len(paths))} is only a sync placeholder, so its loops stay open."
     return _build_problem(message, "Download it or, if it is gone for good, delete it.", paths)
 
 
-def _format_paths(paths: Sequence[Path]) -> str:
-    others = f", like {format_count(len(paths) - 1, 'other note')}," if len(paths) > 1 else ""
-    return f"{abbreviate_home(paths[0])}{others} is"
+def format_note_group(example_path: Path, note_count: int) -> str:
+    """Return the subject of a sentence about `note_count` notes, which names only `example_path`."""
+    others = f", like {format_count(note_count - 1, 'other note')}," if note_count > 1 else ""
+    return f"{abbreviate_home(example_path)}{others}"
 
 
 def _build_problem(message: str, hint: str, paths: Sequence[Path]) -> Problem:

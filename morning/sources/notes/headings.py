@@ -11,7 +11,7 @@ from morning.core.dates import MONTH_PATTERN, WEEKDAY_PATTERN, remove_dates
 from morning.core.text import normalize_words, parse_word_list, tokenize_text
 from morning.sources.notes.markers import remove_markers
 from morning.sources.notes.note import Note
-from morning.sources.notes.outline import Row, classify_headings, strip_markup
+from morning.sources.notes.outline import Row, strip_markup
 
 type HeadingRoles = Sequence[tuple[str, str]]  # Each pattern with its role.
 
@@ -54,19 +54,20 @@ _MAX_QUALIFIER_WORDS = 2  # "Waiting on Acme Corp" names a client. "Now: what I 
 def classify_section(note: Note, headings: list[str], roles: HeadingRoles = TASK_HEADING_ROLES) -> tuple[str, str]:
     """Return the role of the innermost of `headings` that has one, and that heading. Both are empty if none has."""
     for heading in reversed(headings):
-        if role := get_configured_role(note, heading) or classify_headings([heading], roles)[0]:
+        name = normalize_words(heading).lstrip("0123456789 ")
+        built_in_role = next((role for pattern, role in roles if re.match(pattern, name)), "")
+        if role := _get_configured_role(note, heading) or built_in_role:
             return role, heading
     return "", ""
 
 
 def is_under_done_heading(note: Note, headings: Sequence[str]) -> bool:
     """Return whether one of `headings` closes every item below it."""
-    return any(
-        role == "done"
-        if (role := get_configured_role(note, heading))
-        else _DONE_HEADING.fullmatch(_normalize_name(heading))
-        for heading in headings
-    )
+    for heading in headings:
+        role = _get_configured_role(note, heading)
+        if role == "done" or (not role and _DONE_HEADING.fullmatch(_normalize_name(heading))):
+            return True
+    return False
 
 
 def is_archived_in_task_list(note: Note, headings: Sequence[str]) -> bool:
@@ -76,7 +77,7 @@ def is_archived_in_task_list(note: Note, headings: Sequence[str]) -> bool:
     )
 
 
-def get_configured_role(note: Note, heading: str) -> str:
+def _get_configured_role(note: Note, heading: str) -> str:
     """Return the role that `notes.headings` gives `heading`, or an empty string."""
     roles_by_name = _index_roles(note.request.config.notes.headings)
     return roles_by_name.get(_normalize_name(heading), "") if roles_by_name else ""
@@ -100,7 +101,7 @@ def list_parent_titles(note: Note, headings: Iterable[str], row: Row | None = No
         ancestors.insert(0, row.text)
     for text in (texts := [*headings, *ancestors]):
         if text not in note.parent_titles_by_text:
-            plain_text = "" if get_configured_role(note, text) else strip_markup(remove_markers(text))
+            plain_text = "" if _get_configured_role(note, text) else strip_markup(remove_markers(text))
             note.parent_titles_by_text[text] = _extract_name(remove_dates(plain_text, note.find_dates(plain_text)))
     return tuple(filter(None, (note.parent_titles_by_text[text] for text in texts)))
 

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from morning.core.errors import Problem, ProblemCode
 from morning.core.facts import Fact, NoteItem
-from morning.core.paths import abbreviate_home
 from morning.core.source_records import SourceRequest, SourceResult
-from morning.core.text import compute_key, format_count
+from morning.core.text import compute_key
 from morning.sources.notes.daily_notes import find_daily_note_date, select_daily_tasks
 from morning.sources.notes.decisions import read_decision_record
-from morning.sources.notes.discovery import NoteSetting
+from morning.sources.notes.discovery import NoteSetting, format_note_group
 from morning.sources.notes.items import ItemTemplate, extract_items
 from morning.sources.notes.note import Note
 from morning.sources.notes.outline import find_checkbox_rows, parse_outline
@@ -97,11 +96,9 @@ class IncludedNotes:
         )
 
     def _is_recent(self, fact: Fact) -> bool:
-        day = (
-            (fact.daily_note_date or fact.due_on or fact.scheduled_on or fact.starts_on)
-            if isinstance(fact, NoteItem)
-            else None
-        )
+        if not isinstance(fact, NoteItem):
+            return True
+        day = fact.daily_note_date or fact.due_on or fact.scheduled_on or fact.starts_on
         return day is None or self.request.now.date() - CHECKED_TASK_LIFETIME <= day
 
 
@@ -120,10 +117,9 @@ def _build_task_list_problems(paths: Iterable[Path], settings: Mapping[Path, Not
         paths_by_setting[settings[path].path].append(path)
     for setting_path, group in paths_by_setting.items():
         named_path = next((path for path in group if _TASK_LIST_NAME.search(path.stem)), None)
-        others = f", like {format_count(len(group) - 1, 'other note')}," if len(group) > 1 else ""
         yield Problem(
             ProblemCode.TASK_LIST_UNREAD,
-            f"{abbreviate_home(named_path or group[0])}{others} looks like a task list but gives no loop.",
+            f"{format_note_group(named_path or group[0], len(group))} looks like a task list but gives no loop.",
             "In notes.include, a task needs a checkbox and a due date. To read a whole list, set notes.terrain to it.",
             repeat_key=compute_key("task list", named_path or setting_path),
         )

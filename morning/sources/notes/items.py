@@ -69,11 +69,13 @@ def extract_items(note: Note, row: Row, template: ItemTemplate) -> Iterator[Note
     details = [strip_markup(text) for line in details if (text := markers.consume_text(line))]
     markers.is_closed |= template.is_closed or _is_closed(row) or is_under_done_heading(note, template.headings)
     has_content = tokenize_text(content) or (content and markers.dates)
-    if has_content and not is_placeholder(content) and not (nested_rows and _is_group_label(content)):
+    is_group = nested_rows and _is_group_label(content)
+    if has_content and not (is_group or is_placeholder(content)):
         parsed_row = _ParsedRow(row, markdown, content, details[:_MAX_DETAIL_COUNT], markers)
         yield _build_item(note, parsed_row, template)
+    closes_children = row.is_checked or (markers.is_closed and row.has_checkbox)
     for child in nested_rows:
-        child.is_checked |= (row.is_checked or (markers.is_closed and row.has_checkbox)) and not child.has_checkbox
+        child.is_checked |= closes_children and not child.has_checkbox
         yield from extract_items(note, child, template)
 
 
@@ -127,12 +129,13 @@ def _build_item(note: Note, parsed: _ParsedRow, template: ItemTemplate) -> NoteI
     markdown = remove_markers(row.full_text) if row.full_text else parsed.content
     text = strip_markup(markdown)
     item_type = WaitingItem if markers.is_waiting and template.item_type is Task else template.item_type
-    dates = read_item_dates(note, markdown, text, parsed.details, markers, item_type)
+    dates = _read_item_dates(note, markdown, text, parsed.details, markers, item_type)
     if not markers.is_closed:
         note.report_invalid_dates(row.line, _list_date_errors(row, dates, item_type))
     title, detail = _remove_due_date(text, dates, item_type), ""
     # A detail is not displayed, so it takes no part of a reminder or of a line with a second date.
-    if row.cells or not (row.full_text or len(dates.text_matches) + len(markers.dates) > 1):
+    has_second_date = len(dates.text_matches) + len(markers.dates) > 1
+    if row.cells or not (row.full_text or has_second_date):
         title, detail = _split_title(markdown, title)
     key = _compute_text_key(note, strip_markup(parsed.content), item_type)
     former_key = compute_former_key(note, strip_markup(parsed.source), DEFAULT_DATE_ROLES.get(template.item_type, ""))
@@ -157,7 +160,7 @@ def _build_item(note: Note, parsed: _ParsedRow, template: ItemTemplate) -> NoteI
     )
 
 
-def _list_date_errors(row: Row, dates: ItemDates, item_type: type[NoteItem]) -> list[DateMatch]:
+def _list_date_errors(row: Row, dates: _ItemDates, item_type: type[NoteItem]) -> list[DateMatch]:
     errors = [match for match in dates.matches if match.error]
     is_subtask = row.parent and not _is_group_label(row.parent.text)
     has_subtasks = any(child.has_checkbox for child in row.children)
@@ -179,7 +182,7 @@ def _compute_text_key(note: Note, text: str, item_type: type[NoteItem]) -> str:
     return compute_key("loop", *tokenize_text(remove_dates(text, date_matches)))
 
 
-def _remove_due_date(text: str, dates: ItemDates, item_type: type[NoteItem]) -> str:
+def _remove_due_date(text: str, dates: _ItemDates, item_type: type[NoteItem]) -> str:
     """Return `text` without the phrase that only states the item's due date, which the briefing formats itself."""
     for match in reversed(dates.text_matches):
         if match.date and match.date == dates.get_date("due"):
@@ -200,7 +203,7 @@ def _split_title(markdown: str, text: str) -> tuple[str, str]:
 
 
 @dataclass
-class ItemDates:
+class _ItemDates:
     text_matches: list[DateMatch]  # The dates in the item's own text.
     matches: list[DateMatch]  # Those with a role, from markers, text and details, in order of precedence.
 
@@ -208,9 +211,9 @@ class ItemDates:
         return next((match.date for match in self.matches if match.role == role), None)
 
 
-def read_item_dates(
+def _read_item_dates(
     note: Note, markdown: str, text: str, details: list[str], markers: Markers, item_type: type[NoteItem]
-) -> ItemDates:
+) -> _ItemDates:
     """Return the dates of an item. `text` is `markdown` without markup, and neither has markers."""
     default_role = DEFAULT_DATE_ROLES.get(item_type, "")
     marked = [
@@ -231,7 +234,7 @@ def read_item_dates(
     written += [replace(match, role=default_role) for match in detail_matches if default_role and not match.role]
     if item_type is not Task:  # "Exam scheduled Jan 8" under Deadlines is not a plan to work on it.
         written = [replace(match, role="due") if match.role == "scheduled" else match for match in written]
-    return ItemDates(text_matches, [*marked, *written])
+    return _ItemDates(text_matches, [*marked, *written])
 
 
 def _parse_marker_date(note: Note, role: DateRole, value: str) -> DateMatch:

@@ -1,7 +1,7 @@
 """Parses Markdown, including common malformed variants, into sections and rows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -12,7 +12,6 @@ from morning.core.errors import MorningError
 from morning.core.text import (
     collapse_whitespace,
     erase_matches,
-    normalize_words,
     parse_word_list,
     remove_control_characters,
     tokenize_text,
@@ -130,16 +129,6 @@ def strip_markup(text: str) -> str:
     text = re.sub(r"(?<![\w\\])(\*{1,3}|_{1,3})(?=\S)([^*]{1,300}?)(?<=\S)\1(?!\w)", r"\2", text).replace("**", "")
     text = re.sub(r"(?<!\S)==(?=\S)([^=]{1,300})(?<=\S)==(?!\w)", r"\1", text)
     return collapse_whitespace(re.sub(r"\\(?=[^\w\s]|_)|<br ?/?>", lambda match: "" if match[0] == "\\" else " ", text))
-
-
-def classify_headings[T](headings: list[str], roles: Sequence[tuple[str, T]]) -> tuple[T | None, str]:
-    """Return the role of the innermost of `headings` that matches a pattern in `roles`, and that heading."""
-    for heading in reversed(headings):
-        name = normalize_words(heading).lstrip("0123456789 ")
-        for pattern, role in roles:
-            if re.match(pattern, name):
-                return role, heading
-    return None, ""
 
 
 def find_checkbox_rows(rows: list[Row]) -> Iterator[Row]:
