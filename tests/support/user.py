@@ -203,6 +203,10 @@ class User:
         self.write_file(self.get_project_directory(cwd) / f"{session_id}.jsonl", b"".join(lines), at=at)
         return session_id
 
+    def delete_transcripts(self):
+        for path in self.claude_directory.glob("projects/*/*.jsonl"):
+            path.unlink()
+
     def get_project_directory(self, cwd):
         return self.claude_directory / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(cwd))
 

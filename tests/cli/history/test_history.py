@@ -32,10 +32,6 @@ def has_marker(user):
     return any(MARKER[4:].encode() in path.read_bytes() for path in user.state_directory.glob("history.*"))
 
 
-def delete_transcripts(user):
-    shutil.rmtree(user.claude_directory / "projects")
-
-
 def test_run_indexes_every_kind_once_and_entries_outlive_their_sources(user):
     repository = user.create_repository()
     user.create_commit(repository, "Round yen")
@@ -51,7 +47,7 @@ def test_run_indexes_every_kind_once_and_entries_outlive_their_sources(user):
     assert not has_marker(user)
     assert SECRET.encode() not in user.read_written_bytes()
 
-    delete_transcripts(user)
+    user.delete_transcripts()
     user.run_without_model(now=LATER)
     assert dict(query_history(user, "SELECT kind, count(*) FROM entries GROUP BY kind")) == {
         "prompt": 7, "answer": 1, "commit": 1, "report": 1, "loop": 1,
@@ -59,6 +55,7 @@ def test_run_indexes_every_kind_once_and_entries_outlive_their_sources(user):
     assert query_history(user, "SELECT path FROM session_digests") == []
 
 
+@pytest.mark.in_process
 def test_rewound_turn_leaves_the_index(user):
     records = [build_prompt("first", uuid="a", parentUuid=None), build_answer("one", uuid="b", parentUuid="a")]
     records.append(build_prompt("wrong turn", uuid="c", parentUuid="b"))
@@ -69,6 +66,7 @@ def test_rewound_turn_leaves_the_index(user):
     assert get_texts(user) == {"first", "one", "right turn"}
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("setting", ["history.days", "cleanupPeriodDays"])
 def test_shorter_retention_erases_old_turns_and_longer_retention_restores_them(user, setting):
     user.create_commit(user.create_repository(), "Old commit", at="2027-01-01T10:00")
@@ -89,6 +87,7 @@ def test_shorter_retention_erases_old_turns_and_longer_retention_restores_them(u
     assert MARKER in get_texts(user)
 
 
+@pytest.mark.in_process
 def test_zero_days_keeps_no_history_file(user):
     user.write_session(["the topic"])
     user.run_without_model()
@@ -97,6 +96,7 @@ def test_zero_days_keeps_no_history_file(user):
     assert list(user.state_directory.glob("history.*db*")) == []
 
 
+@pytest.mark.in_process
 def test_exclusion_erases_sessions_whose_transcripts_are_gone(user):
     repository, client = user.create_repository(), user.create_repository("acme")
     user.create_commit(client, f"Commit {MARKER}")
@@ -106,7 +106,7 @@ def test_exclusion_erases_sessions_whose_transcripts_are_gone(user):
         user.write_session(["look", build_tool_call("Read", file_path=str(path)), build_answer(MARKER)], cwd=repository)
     user.write_session(["visible prompt"], cwd=repository)
     user.run_without_model()
-    delete_transcripts(user)
+    user.delete_transcripts()
     user.configure(exclude=["~/code/acme", "~/code/api/private"])
     user.run_cli("run")
     assert get_texts(user) == {"visible prompt"}
@@ -136,6 +136,7 @@ def test_forgotten_session_leaves_no_bytes_and_does_not_return(user):
     assert not has_marker(user)
 
 
+@pytest.mark.in_process
 def test_forget_by_project_and_date_keeps_the_rest_and_later_work(user):
     api, web = user.create_repository(), user.create_repository("web")
     user.create_commit(api, f"Commit {MARKER}", at="2027-01-02T10:00")
@@ -158,7 +159,7 @@ def test_damaged_history_is_set_aside_and_rebuilt_from_its_readable_rows(user):
     for index in range(30):
         user.write_session([f"prompt {index}", build_answer(f"answer {index} " * 200)], at="2026-12-01T10:00")
     user.run_without_model()
-    delete_transcripts(user)
+    user.delete_transcripts()
     user.write_session(["the topic"], at="2027-01-05T12:00")
     [(page_number,)] = query_history(user, "SELECT rootpage FROM sqlite_master WHERE name = 'entries_index_data'")
     with (user.state_directory / "history.db").open("r+b") as stream:
@@ -170,6 +171,7 @@ def test_damaged_history_is_set_aside_and_rebuilt_from_its_readable_rows(user):
     assert "The history was damaged" in user.run_without_model(now="2027-01-07T07:00")
 
 
+@pytest.mark.in_process
 def test_first_manual_run_defers_a_backlog_except_expiring_transcripts_and_second_indexes_it(user):
     for index, at in enumerate(("2026-12-07T09:00", "2026-12-08T09:00", "2026-12-20T09:00")):
         user.write_session([f"Prompt {index}"], at=at)
@@ -186,6 +188,7 @@ def test_first_manual_run_defers_a_backlog_except_expiring_transcripts_and_secon
     assert get_texts(user) >= {"Prompt 2", "Prompt 3"}
 
 
+@pytest.mark.in_process
 def test_run_that_skips_sessions_indexes_no_transcript(user):
     user.write_session(["a private thought"])
     user.run_without_model("--skip", "sessions")
