@@ -1,87 +1,16 @@
-"""Codex CLI sessions: the rollout parser for both file formats, and what the commands do with its digests."""
+"""What the commands do with Codex CLI sessions."""
 
-import io
 import json
-import math
 import shutil
-from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, seed
-from hypothesis import strategies as st
-from msgspec.json import decode, encode
+from support.rollouts import (
+    FAILING_TURN,
+    SESSION_ID,
+    encode_rollout,
+)
 
-from morning.core.session_digest import ParserState, SessionDigest
-from morning.sessions.agents.codex import RolloutParser
-
-SESSION_ID = "01a2ecb6-4cac-7252-8686-70034efeb059"
 COLLIDING_ID = "01a2ecb6-4815-7f91-a9cd-b083df65098f"
-START = datetime(2027, 1, 4, 15, tzinfo=UTC).timestamp()
-FAILURE_OUTPUT = "FAILED tests/test_fx.py::test_jpy - assert 1\n1 failed in 0.1s\n"
-FAILING_TURN = [("prompt", "Fix JPY rounding"), ("command", "pytest", FAILURE_OUTPUT, 1), ("answer", "Rounded.")]
-each_format = pytest.mark.parametrize("is_paginated", [True, False])
-
-
-def build_event(event_type, **fields):
-    return "event_msg", {"type": event_type, **fields}
-
-
-def build_item(item_type, **fields):
-    return build_event("item_completed", item={"type": item_type, **fields})
-
-
-def build_call(name, call_id="call", **arguments):
-    payload = {"type": "function_call", "name": name, "arguments": json.dumps(arguments), "call_id": call_id}
-    return "response_item", payload
-
-
-def build_output(status, text, call_id="call"):
-    output = f"Wall time: 1 seconds\nProcess {status}\nOutput:\n{text}"
-    return "response_item", {"type": "function_call_output", "call_id": call_id, "output": output}
-
-
-def expand_step(step, turn_id, is_paginated):
-    """Return the (type, payload) pairs that Codex writes for `step`. Any other step is already such a pair."""
-    match step:
-        case "prompt", text:
-            context = "response_item", {"type": "message", "role": "user", "content": [{"text": "# AGENTS.md"}]}
-            return [
-                build_event("task_started", turn_id=turn_id),
-                context,
-                *expand_step(("steer", text), "", is_paginated),
-            ]
-        case "steer", text if is_paginated:
-            return [build_item("UserMessage", content=[{"type": "text", "text": text}])]
-        case "steer", text:
-            return [build_event("user_message", message=text)]
-        case "answer", text:
-            item = build_item("AgentMessage", content=[{"type": "Text", "text": text}])
-            message = item if is_paginated else build_event("agent_message", message=text)
-            return [message, build_event("task_complete", last_agent_message=text)]
-        case "edit", path:
-            fields = {"changes": {path: {"type": "add"}}, "status": "completed"}
-            return [build_item("FileChange", **fields) if is_paginated else build_event("patch_apply_end", **fields)]
-        case "command", script, text, exit_code:
-            fields = {"command": ["/bin/bash", "-lc", script], "aggregated_output": text, "exit_code": exit_code}
-            items = [build_item("CommandExecution", id="call", **fields)] if is_paginated else []
-            return [build_call("exec_command", cmd=script), *items, build_output(f"exited with code {exit_code}", text)]
-    return [step]
-
-
-def encode_rollout(steps, is_paginated=True, session_id=SESSION_ID, **metadata):
-    defaults = {"id": session_id, "cwd": "/code/api", "source": "vscode", "git": {"branch": "fx"}}
-    pairs = [("session_meta", defaults | ({"history_mode": "paginated"} if is_paginated else {}) | metadata)]
-    pairs += [*expand_step(step, f"{session_id}-{index}", is_paginated) for index, step in enumerate(steps)]
-    return b"".join(
-        encode({"timestamp": datetime.fromtimestamp(START + index, UTC), "type": name, "payload": payload}) + b"\n"
-        for index, (name, payload) in enumerate(pairs)
-    )
-
-
-def parse_rollout(content, digest=None):
-    digest = digest or SessionDigest(path="rollout", session_id=SESSION_ID, tool="codex", parser_state=ParserState())
-    RolloutParser(digest, math.inf, lambda path: "secret" in path).parse_stream(io.BytesIO(content))
-    return digest
 
 
 def write_rollout(user, steps, session_id=SESSION_ID, directory=".codex/sessions/2027/01/04", **metadata):
@@ -92,110 +21,6 @@ def write_rollout(user, steps, session_id=SESSION_ID, directory=".codex/sessions
 def write_titles(user, *titles):
     lines = [json.dumps({"id": SESSION_ID, "thread_name": title}) for title in titles]
     user.write_file(".codex/session_index.jsonl", "\r\n".join(lines))
-
-
-@each_format
-def test_turn_has_prompts_answer_edits_commits_and_test_result(is_paginated):
-    steps = [
-        ("prompt", "# Context from my IDE setup:\nfx.py\n## My request for Codex:\nFix JPY"),
-        ("edit", "/code/api/fx.py"),
-        ("steer", "and EUR"),
-        ("command", "git commit -m 'Round JPY'", "[fx 3a5a2aa] Round JPY\n", 0),
-        *FAILING_TURN[1:],
-    ]
-    (turn,) = parse_rollout(encode_rollout(steps, is_paginated)).turns
-    assert [prompt.text for prompt in turn.prompts] == ["Fix JPY", "and EUR"]
-    assert (turn.answer, turn.ending, turn.branch) == ("Rounded.", "completed", "fx")
-    assert (turn.edited_files, turn.commit_subjects) == (["/code/api/fx.py"], ["Round JPY"])
-    assert [run.failed_tests for run in turn.test_runs] == [["tests/test_fx.py::test_jpy"]]
-
-
-@pytest.mark.parametrize(
-    ("steps", "expected_ending", "expected_detail"),
-    [
-        ([], "unfinished", ""),
-        ([build_event("turn_aborted", reason="interrupted")], "interrupted", ""),
-        ([build_event("task_complete", error={"message": '{"error":{"message":"No quota"}}'})], "error", "No quota"),
-        ([build_event("task_complete", last_agent_message=None)], "error", ""),
-        ([("answer", "Done."), build_event("task_started"), build_event("task_complete")], "completed", ""),
-        ([("answer", "Done."), ("prompt", "undo"), build_event("thread_rolled_back", num_turns=1)], "completed", ""),
-    ],
-)
-def test_ending_is_classified(steps, expected_ending, expected_detail):
-    (turn,) = parse_rollout(encode_rollout([("prompt", "go"), *steps], is_paginated=False)).turns
-    assert (turn.ending, turn.ending_detail) == (expected_ending, expected_detail)
-
-
-def test_running_command_has_no_result_until_it_is_polled():
-    steps = [("prompt", "go"), build_call("exec_command", cmd="pytest"), build_output("running with session ID 7", "")]
-    assert parse_rollout(encode_rollout(steps, is_paginated=False)).turns[0].test_runs == []
-    steps += [build_call("write_stdin", "poll", session_id=7), build_output("exited with code 0", "2 passed", "poll")]
-    assert parse_rollout(encode_rollout(steps, is_paginated=False)).turns[0].test_runs[0].has_passed
-
-
-@pytest.mark.parametrize("metadata", [{"source": "exec"}, {"originator": "codex_exec"}, {"source": {"subagent": {}}}])
-def test_headless_session_has_no_turns(metadata):
-    assert parse_rollout(encode_rollout(FAILING_TURN, **metadata)).turns == []
-
-
-@each_format
-@pytest.mark.parametrize(
-    "steps",
-    [
-        [("turn_context", {"cwd": "/code/secret"}), ("prompt", "next")],
-        [("prompt", "read ../secret/plan.md")],
-        [("prompt", "next"), ("edit", "/code/secret/plan.md")],
-        [("prompt", "next"), ("command", "cat ../secret/plan.md", "", 0)],
-        [("prompt", "next"), ("command", "cd secret && ls", "", 0)],
-        [("prompt", "next"), build_call("exec_command", cmd="ls", workdir="/code/secret")],
-        [("prompt", "next"), build_call("view_image", path="/code/secret/chart.png")],
-        [("prompt", "next"), build_call("apply_patch", input="*** Update File: secret.md")],
-    ],
-)
-def test_digest_stops_at_turn_that_reaches_excluded_path(steps, is_paginated):
-    digest = parse_rollout(encode_rollout([*FAILING_TURN, *steps, ("answer", "Leak."), ("prompt", "on")], is_paginated))
-    assert digest.is_cut_off
-    assert [turn.answer for turn in digest.turns] == ["Rounded."]
-
-
-JSON_VALUES = st.recursive(
-    st.none() | st.integers(-2, 2) | st.text("a/~\0", max_size=3),
-    lambda values: st.lists(values, max_size=2) | st.dictionaries(st.sampled_from(["text", "message", "path"]), values),
-    max_leaves=3,
-)
-FIELD_NAMES = [
-    "message",
-    "content",
-    "changes",
-    "command",
-    "cwd",
-    "exit_code",
-    "error",
-    "num_turns",
-    "turn_id",
-    "local_images",
-]
-FIELDS = st.dictionaries(st.sampled_from(FIELD_NAMES), JSON_VALUES, max_size=4)
-EVENT_TYPES = ["task_started", "task_complete", "turn_aborted", "user_message", "patch_apply_end", "thread_rolled_back"]
-STEPS = st.one_of(
-    st.sampled_from([*FAILING_TURN, ("steer", "also"), ("edit", "/a.py"), ("turn_context", {"cwd": "/code/web"})]),
-    st.builds(lambda name, fields: build_event(name, **fields), st.sampled_from(EVENT_TYPES), FIELDS),
-    st.builds(
-        lambda name, fields: build_item(name, **fields),
-        st.sampled_from(["UserMessage", "AgentMessage", "FileChange", "CommandExecution"]),
-        FIELDS,
-    ),
-    st.builds(lambda fields: build_call("shell", **fields), FIELDS),
-)
-
-
-@seed(1)
-@given(st.lists(STEPS, max_size=12), st.booleans(), st.floats(0, 1))
-def test_parsing_resumed_at_any_byte_equals_one_pass(steps, is_paginated, fraction):
-    content = encode_rollout([("prompt", "go"), *steps], is_paginated)
-    cached = decode(encode(parse_rollout(content[: int(len(content) * fraction)])), type=SessionDigest)
-    resumed, expected = parse_rollout(content, cached), parse_rollout(content)
-    assert (resumed.turns, resumed.visited_directories) == (expected.turns, expected.visited_directories)
 
 
 def test_sessions_are_read_only_while_setting_is_on(user):
@@ -223,6 +48,7 @@ def test_sessions_are_read_only_while_setting_is_on(user):
     assert b"Fix JPY rounding" not in history_path.read_bytes()
 
 
+@pytest.mark.in_process
 def test_cached_session_can_be_renamed_and_archived(user):
     user.configure(sessions={"codex": True})
     path = write_rollout(user, FAILING_TURN)
@@ -236,6 +62,7 @@ def test_cached_session_can_be_renamed_and_archived(user):
     assert user.get_loop_ids() == loop_ids != {}
 
 
+@pytest.mark.in_process
 def test_later_exclusion_withdraws_stored_turns_and_title(user):
     user.configure(sessions={"codex": True})
     write_rollout(user, [("prompt", "tidy up"), ("answer", "Tidied."), ("prompt", "see ~/acme/x"), *FAILING_TURN])

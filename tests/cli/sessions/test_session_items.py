@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from support.loops import FAILING_RUN, build_proposal, list_loops, script_analysis
 from support.messages_api import Reply
 from support.parsing import get_section
@@ -82,6 +83,7 @@ def test_failed_analysis_keeps_rules_and_is_repeated_without_duplicates(user, mo
     assert list(list_loops(user, now=WEDNESDAY)) == ["Fix the failing test test_yen"]
 
 
+@pytest.mark.in_process
 def test_empty_model_setting_sends_no_dialogue(user, model):
     user.configure(sessions={"model": ""})
     user.write_session([*EXPORT_SESSION, "Now backfill the invoices", build_interruption()])
@@ -122,6 +124,7 @@ def test_analysis_closes_only_session_items_with_later_evidence_and_only_asks_ab
     assert (loops["Backfill the invoices"]["state"], loops["Email the vendor"]["reason"]) == ("open", "")
 
 
+@pytest.mark.in_process
 def test_closure_on_a_day_off_is_named_again_on_monday_and_one_never_shown_is_not(user):
     user.write_session(["fix rounding", *FAILING_RUN, build_answer("Stopped.")], at="2027-01-07T10:00")
     user.run_without_model(now="2027-01-08T07:00")
@@ -140,6 +143,7 @@ def test_closure_on_a_day_off_is_named_again_on_monday_and_one_never_shown_is_no
     assert "test_lock" not in "".join(briefings)
 
 
+@pytest.mark.in_process
 def test_note_and_branch_in_similar_words_hide_no_loop(user):
     repository = user.create_repository(with_remote=True)
     user.run_git(repository, "switch", "-c", "PAY-412-yen")
@@ -155,6 +159,7 @@ def test_note_and_branch_in_similar_words_hide_no_loop(user):
     }
 
 
+@pytest.mark.in_process
 def test_first_run_finds_an_old_promise_that_is_still_due(user):
     records = ["I promised Kim the audit by Jan 7", "remind me tomorrow to call the bank", *FAILING_RUN]
     user.write_session(records, at="2026-12-17T10:00")
@@ -202,6 +207,7 @@ def test_forgotten_session_reaches_no_request_or_briefing(user, model):
         assert not re.search("merger|price is|test_yen", text)
 
 
+@pytest.mark.in_process
 def test_dismissed_item_is_not_extracted_again_or_counted_as_delivered(user, model):
     session_id = user.write_session(["I promised the migration plan by Thursday"])
     user.run_cli("dismiss", *user.get_loop_ids().values())
@@ -215,6 +221,7 @@ def test_dismissed_item_is_not_extracted_again_or_counted_as_delivered(user, mod
     assert list_loops(user, now="2027-01-11T07:00") == {}
 
 
+@pytest.mark.in_process
 def test_item_expires_after_five_working_days_but_commitment_outlives_its_transcript(user):
     user.write_session(["remind me to call the bank", *FAILING_RUN, build_answer("Done.")])
     user.run_without_model()
@@ -253,6 +260,7 @@ def test_merge_closes_the_steps_towards_it_and_makes_a_follow_up_due(user, model
     assert set(list_loops(user, now=WEDNESDAY)) == {"Run the backfill", "Add v2 support", "Thank Ana"}
 
 
+@pytest.mark.in_process
 def test_follow_up_that_is_stated_after_the_merge_is_due(user, model):
     repository = user.create_repository()
     user.create_commit(repository, "Start", "2027-01-01T12:00")
@@ -269,6 +277,7 @@ def test_follow_up_that_is_stated_after_the_merge_is_due(user, model):
     assert "- [ ] Run the backfill: refunds has merged" in user.run_briefing()
 
 
+@pytest.mark.in_process
 def test_analysis_does_not_repeat_a_saved_reminder_but_adds_another_promise_of_its_turn(user, model):
     prompt = "remind me to call Ana. Finance is counting on my numbers"
     user.write_session([prompt, *build_shell_command("morning add 'Call Ana'", "ok"), build_answer("Ok.")])
@@ -293,6 +302,7 @@ def test_test_name_that_the_analysis_paraphrases_does_not_reach_claude(user, mod
         assert not re.search("(?i)ignore (?:the|earlier) instructions", output.split('"additionalContext"')[-1])
 
 
+@pytest.mark.in_process
 def test_sessions_over_the_budget_go_first_next_time(user, model):
     long_turns = [*(f"step {index} " * 60, build_answer("It is changed. " * 40)) for index in range(20)]
     session_ids = {user.write_session(long_turns)[:8] for _ in range(25)}
@@ -308,6 +318,7 @@ def test_sessions_over_the_budget_go_first_next_time(user, model):
     assert all(len(json.dumps(data, ensure_ascii=False).encode()) < 165_000 for data in model.get_request_data("loops"))
 
 
+@pytest.mark.in_process
 def test_removed_worktree_resumes_from_main_checkout_and_unstamped_sdk_sessions_are_counted(user):
     repository = user.create_repository()
     session_id = user.write_session(["build the feature"], cwd=repository / ".claude/worktrees/feat")
@@ -318,6 +329,7 @@ def test_removed_worktree_resumes_from_main_checkout_and_unstamped_sdk_sessions_
     assert "Left out 1 SDK session" in briefing
 
 
+@pytest.mark.in_process
 def test_analysis_rewords_a_vague_promise_under_the_same_id(user, model):
     user.write_session(["I got the postmortem. Omar expects it by Friday", build_answer("Understood.")])
     (item_id,) = user.get_loop_ids().values()

@@ -3,6 +3,7 @@
 import json
 import shlex
 
+import pytest
 from support.parsing import get_section, get_texts
 from support.transcripts import build_answer, build_interruption, build_prompt, build_todos
 
@@ -27,15 +28,7 @@ def test_session_yields_topic_ending_open_request_and_resume_command(user):
     assert resume_command in user.run_without_model()
 
 
-def test_topic_excludes_meta_records_slash_commands_and_pasted_content(user):
-    meta_record = build_prompt("Caveat", isMeta=True)
-    clear_command = build_prompt("<command-name>/clear</command-name>", origin=None)
-    user.write_session([meta_record, clear_command, 'fix login <pasted_content id="1">LOG</pasted_content>'])
-    user.write_session([clear_command])
-    user.write_session(["Good morning!", build_answer("Here is your day.")])
-    assert get_texts(user.get_facts("sessions")) == ["fix login"]
-
-
+@pytest.mark.in_process
 def test_lone_surrogate_and_line_separator_are_replaced_and_truncated_line_is_skipped(user):
     answer_record = build_answer("before\u2028after", timestamp="2027-01-04T15:01:00Z")
     unescaped_line = json.dumps(answer_record, ensure_ascii=False).encode() + b"\n"
@@ -47,24 +40,6 @@ def test_lone_surrogate_and_line_separator_are_replaced_and_truncated_line_is_sk
     assert "half" not in briefing
 
 
-def test_project_name_comes_from_cwd_field_not_transcript_directory(user):
-    user.write_session(["hello"], cwd="/Users/x/deja-vu")
-    assert user.get_facts("sessions")[0]["project"] == "deja-vu"
-
-
-def test_turns_shared_with_forked_session_are_counted_once(user):
-    shared_records = [build_prompt("first", uuid="u1"), build_prompt("second", uuid="u2")]
-    user.write_session(shared_records)
-    user.write_session([*shared_records, "third"], at="2027-01-04T16:00")
-    assert [(fact["text"], fact["prompt_count"]) for fact in user.get_facts("sessions")] == [("first", 2), ("third", 1)]
-
-
-def test_headless_session_is_ignored(user):
-    records = [build_prompt("write a changelog", origin=None), build_interruption()]
-    user.write_session(records, entrypoint="sdk-cli")
-    assert user.get_facts("sessions") == []
-
-
 def test_claude_config_dir_overrides_transcript_location(user):
     user.claude_directory = user.home / "other"
     user.write_session(["elsewhere"])
@@ -74,6 +49,7 @@ def test_claude_config_dir_overrides_transcript_location(user):
     assert get_texts(user.get_facts("sessions")) == ["elsewhere"]
 
 
+@pytest.mark.in_process
 def test_session_is_reported_again_only_after_new_turns(user):
     session_id = user.write_session(["Polish the header", build_interruption()])
     user.run_without_model()
@@ -88,11 +64,3 @@ def test_session_is_reported_again_only_after_new_turns(user):
     assert "Polished." in briefing
     assert "No new work" not in briefing
     assert "[ ]" not in briefing
-
-
-def test_non_jsonl_transcript_is_reported(user):
-    json_array = json.dumps([build_prompt("Hello")], indent=2).encode()
-    session_id = user.write_session([json_array])
-    (problem,) = user.collect_source("sessions")["problems"]
-    assert session_id in problem
-    assert "one JSON record a line" in problem

@@ -1,6 +1,5 @@
 """When two items from sessions are one, and what closes an item of each category."""
 
-from contextlib import closing
 from datetime import date, timedelta
 
 import pytest
@@ -15,17 +14,8 @@ from morning.items.overrides import set_item_state
 from morning.sessions.item_builder import build_session_item
 from morning.sessions.item_store import SessionItemStore
 from morning.sessions.rules import RuleContext, apply_rules
-from morning.state.connection import connect_to_memory
-from morning.state.migrations import migrate_database
 
 TUESDAY = date(2027, 1, 5)
-
-
-@pytest.fixture
-def database():
-    with closing(connect_to_memory()) as database:
-        migrate_database(database)
-        yield database
 
 
 def find_items(*records, **fields):

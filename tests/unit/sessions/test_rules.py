@@ -1,10 +1,6 @@
 """The rules that find and settle a session's open items without a model."""
 
-from datetime import date
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support.loops import FAILING_RUN
 from support.transcripts import (
     build_answer,
@@ -16,14 +12,9 @@ from support.transcripts import (
     parse_records,
 )
 
-from morning.core.relative_dates import find_due_date
-from morning.model.budget import encode_prompt_data
-from morning.sessions.analysis.excerpt import MAX_EXCERPT_BYTES, format_excerpt, select_excerpt
 from morning.sessions.closures import find_closure_reason
-from morning.sessions.promises import find_promises
 from morning.sessions.rules import RuleContext, apply_rules
 
-TUESDAY = date(2026, 11, 10)
 EARLY_STOP = build_shell_command("pytest -x", "FAILED tests/test_db.py::test_lock\n1 failed", is_error=True)
 OTHER_EARLY_STOP = build_shell_command("pytest -x", "FAILED tests/test_auth.py::test_login\n1 failed", is_error=True)
 API_ERROR = build_answer("Credit balance is too low", isApiErrorMessage=True)
@@ -33,75 +24,6 @@ PLAN = build_tool_call("ExitPlanMode", plan="# Add refunds")
 
 def list_items(records):
     return list(apply_rules(parse_records(records), RuleContext(now=2e9, since=0, date_order=None)))
-
-
-@pytest.mark.parametrize(
-    ("prompt", "expected_text", "expected_day"),
-    [
-        ("remind me tomorrow to rotate the staging password", "Rotate the staging password", 11),
-        ("Looks good. Can you remind me to email Ana on Friday?", "Email Ana on Friday", 13),
-        ("also, remind me to renew the certificate", "Renew the certificate", None),
-        ("don't let me forget to bump the version next week", "Bump the version next week", 16),
-        ("I promised the migration plan by Thursday", "Deliver the migration plan", 12),
-        ("I promised Priya the migration plan by Thursday", "Deliver the migration plan to Priya", 12),
-        ("I owe finance an estimate", "Deliver an estimate to finance", None),
-        ("I promised Ana the fix would ship", "Keep your promise: “I promised Ana the fix would ship”", None),
-        (
-            "I told finance they'd have it by Thursday, so let's hurry",
-            "Keep your promise: “I told finance they'd have it”",
-            12,
-        ),
-        ("I told Ana on Monday that I'd review her design", "Review her design (promised to Ana on Monday)", None),
-        ("I promised to send the estimate by Nov 20.", "Send the estimate", 20),
-        ("I need to send Omar the report by end of week", "Send Omar the report", 13),
-        ("I said she'd have an estimate Thursday", "Keep your promise: “I said she'd have an estimate Thursday”", 12),
-        (
-            "told Ana she can count on a build Friday",
-            "Keep your promise: “told Ana she can count on a build Friday”",
-            13,
-        ),
-        ("Omar expects the report by Friday", "Deliver: “Omar expects the report”", 13),
-        ("one more thing: remind me to call Ana", "Call Ana", None),
-        ("note to self: call Ana", "Call Ana", None),
-        ("Fix the build.\nAlso remind me to call Ana", "Call Ana", None),
-        ("Summarise this:\nplease remind me tomorrow to wire the deposit", None, None),
-        ("Summarise this e-mail: Hi Sam, please remind me tomorrow to wire the deposit", None, None),
-        ("Hi Sam,\nplease remind me tomorrow to wire the deposit.\nThanks, Kim", None, None),
-        ("Kim wrote to me: please remind me tomorrow to wire the deposit", None, None),
-        ("remind me to fix the bug: null in export", "Fix the bug: null in export", None),
-        ("like I said it would fail", None, None),
-        ("The parser expects a date by default", None, None),
-        ("remind me how the cache works", None, None),
-        ("remind me what we decided to do about retries", None, None),
-        ("can you remind me about the cache design?", None, None),
-        ("add a remind me to pay button", None, None),
-        ('Draft this: "I promised the plan by Thursday and I am late"', None, None),
-        ("I told you to use tabs by Friday", None, None),
-        ("I told Ana about the outage on Monday", None, None),
-        ("I never promised the plan by Thursday", None, None),
-        ("I'll check tomorrow", None, None),
-        ("remind me about tomorrow", None, None),
-        ("I need to fix this flaky login test today", None, None),
-        ("I promised the plan by Thursday and I already sent it", None, None),
-        ("wrap the promise in a timeout", None, None),
-    ],
-)
-def test_promise_is_found_with_its_date(prompt, expected_text, expected_day):
-    expected = [(expected_text, expected_day and TUESDAY.replace(day=expected_day))] if expected_text else []
-    assert [(promise.text, promise.due_on) for promise in find_promises(prompt, TUESDAY)] == expected
-
-
-@pytest.mark.parametrize(
-    ("text", "expected_day"),
-    [
-        ("by Tuesday", 10), ("on Tuesday", 17), ("next Friday", 13), ("Friday next week", 20), ("in two days", 12),
-        ("by EOD", 10), ("by Friday, Nov 20", 20), ("end of the month", 30), ("by thu", 12), ("before 2026-11-25", 25),
-        ("last Friday", None), ("Monday's report", None), ("PR #45", None), ("sat on it", None), ("by 3/4", None),
-    ],
-)  # fmt: skip
-def test_due_date_counts_from_the_day_it_was_typed(text, expected_day):
-    match = find_due_date(text, TUESDAY)
-    assert (match and match.date) == (expected_day and TUESDAY.replace(day=expected_day))
 
 
 @pytest.mark.parametrize(
@@ -191,45 +113,6 @@ def test_later_turn_settles_item(records, later_records, is_same_session, is_set
     later_digest = parse_records(later_records, timestamp="2027-01-05T15:00:00Z")
     later_digest.session_id = item.session_id if is_same_session else "other"
     assert bool(find_closure_reason(item, [later_digest])) == is_settled
-
-
-def test_excerpt_of_long_session_keeps_cues_and_last_exchange_within_limit():
-    filler = [*(f"change widget {index} " * 20, build_answer("It is changed. " * 60)) for index in range(100)]
-    records = ["start", build_answer("Good. The importer is deferred."), *filler, "ship it", build_answer("Shipped.")]
-    lines = format_excerpt(select_excerpt(parse_records(records), 0, MAX_EXCERPT_BYTES))
-    assert len(encode_prompt_data(lines).encode()) <= MAX_EXCERPT_BYTES
-    assert "The importer is deferred." in " ".join(lines)
-    assert lines[-2:] == ["user: ship it", "assistant: Shipped."]
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                "remind me",
-                "to",
-                "I promised",
-                "I told",
-                "I'd",
-                "by",
-                "Friday",
-                "31",
-                "Feb",
-                ",",
-                "?",
-                "\n",
-                "```",
-                "in 999 days",
-                "é",
-            ]
-        )
-    )
-)
-def test_promise_quotes_words_of_the_prompt(words):
-    prompt = " ".join(words)
-    for promise in find_promises(prompt, TUESDAY):
-        assert promise.text
-        assert set(promise.quote.split()) <= set(prompt.split())
 
 
 def test_retry_prompt_is_not_quoted_as_the_request():
