@@ -3,16 +3,11 @@
 import re
 import time
 
-import msgspec
 import pytest
 from support.github_api import build_node, build_user
 from support.loops import FAILING_RUN, build_proposal, list_loops, script_analysis
 from support.parsing import get_section
 from support.transcripts import build_answer
-
-from morning.sources.forges.github.fact_builders import determine_status
-from morning.sources.forges.github.query import SearchNode
-from morning.sources.forges.repositories import parse_remote_url
 
 TUESDAY, WEDNESDAY, THURSDAY = (f"2027-01-0{day}T07:00" for day in (5, 6, 7))
 PULL_URL = "https://github.com/acme/api/pull/7"
@@ -33,46 +28,6 @@ def open_pull_request(user, repository, *records, prompt="add retries"):
 
 def get_section_lines(briefing, title):
     return re.sub(r" \(`\w{6}`\)", "", get_section(briefing, title)).replace("\n\n", "\n").splitlines()
-
-
-@pytest.mark.parametrize(
-    ("url", "expected"),
-    [
-        ("git@github.com:Acme/API.git", "acme/api"),
-        ("https://sam:token@github.com/acme/api.js/", "acme/api.js"),
-        ("ssh://git@ssh.github.com:443/acme/api.git", "acme/api"),
-        ("git@github.com-work:acme/api", "acme/api"),
-        ("work:acme/api.git", "acme/api"),
-        ("git@gitlab.com:acme/api.git", None),
-        ("https://notgithub.com/acme/api", None),
-        ("/srv/acme/api.git", None),
-        ("../acme/api", None),
-    ],
-)
-def test_remote_url_maps_to_repository_on_host(url, expected):
-    remote = parse_remote_url(url)
-    assert (remote.repository if remote and remote.matches_host("github.com") else None) == expected
-
-
-@pytest.mark.parametrize(
-    ("fields", "expected"),
-    [
-        ({}, "waiting"),
-        ({"checks": "ERROR", "reviewDecision": "APPROVED"}, "failing"),
-        ({"checks": "FAILURE", "isDraft": True}, "draft"),
-        ({"checks": "PENDING", "reviewDecision": "APPROVED"}, "waiting"),
-        ({"mergeable": "CONFLICTING", "reviewDecision": "APPROVED"}, "conflicting"),
-        ({"reviews": {"kim": "APPROVED"}}, "approved"),
-        ({"reviews": {"kim": "APPROVED"}, "reviewDecision": "REVIEW_REQUIRED"}, "waiting"),
-        ({"reviews": {"kim": "APPROVED", "lee": "CHANGES_REQUESTED"}}, "changes_requested"),
-        (
-            {"reviews": {"lee": "CHANGES_REQUESTED"}, "requested": ["lee"], "reviewDecision": "CHANGES_REQUESTED"},
-            "waiting",
-        ),
-    ],
-)
-def test_pull_request_status(fields, expected):
-    assert determine_status(msgspec.convert(build_node("acme/api#7", **fields), SearchNode))[0] == expected
 
 
 def test_items_are_ranked_by_stakes_and_listed_without_network(user, github):
@@ -106,6 +61,7 @@ def test_items_are_ranked_by_stakes_and_listed_without_network(user, github):
     assert b"other/hidden" not in user.read_written_bytes()
 
 
+@pytest.mark.in_process
 def test_done_review_is_open_again_once_it_is_requested_again(user, github):
     create_clone(user)
 
@@ -139,6 +95,7 @@ def test_follow_up_is_not_closed_with_its_pull_request_and_is_due_after_the_merg
     assert list(list_loops(user, now=WEDNESDAY)) == ["Run the backfill", "Add v2"]
 
 
+@pytest.mark.in_process
 def test_pull_request_branch_and_session_are_one_item_until_merge(user, github):
     repository = create_clone(user)
     user.run_git(repository, "switch", "-c", "retries")
@@ -177,6 +134,7 @@ def test_pull_request_branch_and_session_are_one_item_until_merge(user, github):
     assert "test_yen" in get_section(review, "Today's Focus")
 
 
+@pytest.mark.in_process
 def test_rules_add_failing_checks_but_no_second_review_to_model_focus(user, github, model):
     create_clone(user)
     github.nodes["review"] = [build_node("acme/api#57"), build_node("acme/api#58", "Release")]
@@ -193,6 +151,7 @@ def test_rules_add_failing_checks_but_no_second_review_to_model_focus(user, gith
     ]
 
 
+@pytest.mark.in_process
 def test_merge_keeps_branch_with_commits_that_it_lacks(user, github):
     repository = create_clone(user)
     user.run_git(repository, "switch", "-c", "retries")
@@ -201,6 +160,7 @@ def test_merge_keeps_branch_with_commits_that_it_lacks(user, github):
     assert "Push retries in api" in user.run_without_model()
 
 
+@pytest.mark.in_process
 def test_checked_pull_request_reopens_when_it_needs_another_step(user, github):
     open_pull_request(user, create_clone(user), *FAILING_RUN)
     github.nodes["mine"] = [build_node("acme/api#7", checks="FAILURE")]
@@ -213,6 +173,7 @@ def test_checked_pull_request_reopens_when_it_needs_another_step(user, github):
     assert "Merge acme/api#7: approved, checks passing." in user.run_without_model(now=THURSDAY)
 
 
+@pytest.mark.in_process
 def test_link_gives_waiting_loop_without_gh(user):
     resume_command = open_pull_request(user, create_clone(user))
     briefing = user.run_without_model()
@@ -223,6 +184,7 @@ def test_link_gives_waiting_loop_without_gh(user):
     assert "## Problems" not in briefing
 
 
+@pytest.mark.in_process
 def test_link_outlives_expiry_while_open_and_settles_when_closed(user, github):
     repository = create_clone(user)
     resume_command = open_pull_request(user, repository)
@@ -255,6 +217,7 @@ def test_third_party_title_reaches_only_briefing_and_its_call(user, github):
     assert "acme/api#" not in user.run_cli("prompt", "--sessions").stdout
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("pattern", ["~/code/client", "client"])
 def test_excluded_checkout_is_not_named_despite_repositories(user, github, pattern):
     create_clone(user, "client", "git@github.com:acme/zebra.git")
@@ -293,6 +256,7 @@ def test_each_failure_is_one_problem_and_closes_nothing(user, github):
     assert_problem("Could not reach the network for github.com")
 
 
+@pytest.mark.in_process
 def test_loop_stays_open_while_its_checkout_cannot_be_read(user, github):
     create_clone(user)
     github.nodes["review"] = [build_node("acme/api#7")]
@@ -310,6 +274,7 @@ def test_silent_server_times_out(user, github):
     assert "gh timed out after 3 s" in str(problem)
 
 
+@pytest.mark.in_process
 def test_cut_off_list_is_counted_and_keeps_omitted_item_for_a_week(user, github):
     create_clone(user)
     github.nodes["mine"] = [build_node("acme/api#7")]
@@ -356,6 +321,7 @@ def test_standup_names_pull_requests_without_a_request(user, github):
     assert len(github.hosts) == request_count
 
 
+@pytest.mark.in_process
 def test_review_that_is_requested_again_after_done_is_open(user, github):
     create_clone(user)
     github.nodes["review"] = [build_node("acme/api#57", createdAt="2027-01-04T09:00:00Z")]

@@ -26,6 +26,7 @@ def test_author_email_matches_case_insensitively_on_all_branches(user):
     assert get_commit_subjects(user) == ["Alias", "Mine"]
 
 
+@pytest.mark.in_process
 def test_without_roots_only_repositories_with_interactive_sessions_are_read(user):
     used_repository = user.create_repository("used")
     unused_repository = user.create_repository("unused")
@@ -37,6 +38,7 @@ def test_without_roots_only_repositories_with_interactive_sessions_are_read(user
     assert [(fact["project"], fact["text"]) for fact in user.get_facts("git")] == [("used", "Seen")]
 
 
+@pytest.mark.in_process
 def test_rebase_and_stash_do_not_duplicate_commits(user):
     repository = user.create_repository(with_remote=True)
     user.run_git(repository, "switch", "-c", "feature")
@@ -52,6 +54,7 @@ def test_rebase_and_stash_do_not_duplicate_commits(user):
     assert get_commit_subjects(user) == ["New"]
 
 
+@pytest.mark.in_process
 def test_commits_are_collected_once_across_worktrees_clones_and_detached_heads(user):
     repository = user.create_repository()
     user.create_repository("empty")
@@ -66,12 +69,14 @@ def test_commits_are_collected_once_across_worktrees_clones_and_detached_heads(u
     assert {fact["project"] for fact in user.get_facts("git")} == {"api"}
 
 
+@pytest.mark.in_process
 def test_same_subject_in_two_projects_is_not_deduplicated(user):
     for project_name in ("api", "site"):
         user.create_commit(user.create_repository(project_name), "Bump the year")
     assert get_commit_subjects(user) == ["Bump the year"] * 2
 
 
+@pytest.mark.in_process
 def test_recent_ancestor_of_old_branch_tip_is_collected(user):
     repository = user.create_repository()
     user.create_commit(repository, "New")
@@ -80,6 +85,7 @@ def test_recent_ancestor_of_old_branch_tip_is_collected(user):
     assert get_commit_subjects(user) == ["New"]
 
 
+@pytest.mark.in_process
 def test_new_commit_dated_before_previous_run_is_reported(user):
     repository = user.create_repository()
     user.run_without_model()
@@ -103,6 +109,7 @@ def test_unpushed_and_uncommitted_changes_are_reported_without_modifying_reposit
     assert user.snapshot_files(repository) == snapshot
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("has_upstream_edit", [False, True])
 def test_stale_and_squash_merged_branches_are_not_reported_as_unpushed(user, has_upstream_edit):
     repository = user.create_repository(with_remote=True)
@@ -123,6 +130,7 @@ def test_stale_and_squash_merged_branches_are_not_reported_as_unpushed(user, has
     assert get_texts(user.get_facts("git", "branch")) == ["Push live in api"]
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("pattern", ["~/code/secret", "~/code/sec*", "**/secret/**", "secret", "~/Code/Secret/"])
 def test_excluded_project_is_omitted_from_briefing_and_prompt(user, pattern):
     repository = user.create_repository("secret")
@@ -147,12 +155,14 @@ def test_corrupt_repository_and_missing_root_are_reported_separately(user):
     assert "Could not read ~/typo" in briefing
 
 
+@pytest.mark.in_process
 def test_missing_git_user_email_is_reported(user):
     user.create_commit(user.create_repository(), "Whose?")
     user.write_file(".gitconfig", "")
     assert "user.email" in get_section(user.run_without_model(), "Problems")
 
 
+@pytest.mark.in_process
 def test_mailmap_co_author_and_committer_of_claude_identify_the_user(user):
     repository = user.create_repository()
     mailmap = "Sam <sam@work.example> <old@example.com>\r\nSam <sam@work.example> <SAM@example.com>\r\n"
@@ -170,6 +180,7 @@ def test_mailmap_co_author_and_committer_of_claude_identify_the_user(user):
     assert compute_key("commit", "old@example.com", authored_at, "Mapped").startswith(keys["Mapped"])
 
 
+@pytest.mark.in_process
 def test_commit_only_on_remote_branch_is_reported_once(user):
     repository = user.create_repository(with_remote=True)
     user.create_commit(repository, "Before rewording")
@@ -186,6 +197,7 @@ def test_commit_only_on_remote_branch_is_reported_once(user):
     assert "(1 commit): Later." in user.run_without_model(now="2027-01-06T07:00")
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize(
     ("push_options", "message"), [(["-u"], "Retries (#4)"), ([], "Retries (#4)\n\n* Add retries\n\n* Apply suggestion")]
 )
@@ -205,6 +217,7 @@ def test_squash_merge_with_review_suggestion_is_not_unpushed(user, push_options,
     assert get_texts(user.get_facts("git", "branch")) == ["Push feature in api"]
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("options", [["--single-branch"], ["--depth=1"], ["--depth=1", "--no-single-branch"]])
 def test_pushed_branch_in_partial_clone_is_not_unpushed(user, options):
     repository, clone = user.create_repository(with_remote=True), user.home / "clones/api"
@@ -223,6 +236,7 @@ def test_pushed_branch_in_partial_clone_is_not_unpushed(user, options):
     assert get_texts(user.get_facts("git", "branch")) == ["Push main in api"]
 
 
+@pytest.mark.in_process
 def test_nested_worktree_is_not_an_uncommitted_file_but_its_changes_are(user):
     repository = user.create_repository(with_remote=True)
     user.run_git(repository, "worktree", "add", ".claude/worktrees/x")
@@ -252,6 +266,7 @@ def test_stopped_operation_and_stash_are_named_until_they_end(user, operation, n
     assert user.get_loop_ids() == {}
 
 
+@pytest.mark.in_process
 def test_commits_behind_skewed_dates_are_collected(user):
     repository = user.create_repository(with_remote=True)
     user.run_git(repository, "switch", "-c", "side")

@@ -40,6 +40,7 @@ def test_command_with_known_id_starts_no_git_process(user, repositories, command
     assert user.get_program_calls("git")[call_count:] == []
 
 
+@pytest.mark.in_process
 def test_id_added_to_note_since_run_is_found(user, repositories):
     user.write_terrain(f"{TERRAIN}- Renew passport\n")
     assert "Renew passport" in user.run_cli("done", get_item_id(user, "Renew passport"), now=LATER).stdout
@@ -51,6 +52,7 @@ def test_loops_starts_no_git_process_when_nothing_changed(user, repositories):
     assert user.get_program_calls("git") == []
 
 
+@pytest.mark.in_process
 def test_loops_shows_new_note_item_without_starting_git_process(user, repositories):
     # Saved by rename, as many editors do, which also changes the directory.
     user.write_file("Briefing/Terrain.tmp", f"{TERRAIN}- Renew passport\n").replace(user.workspace / "Terrain.md")
@@ -69,12 +71,14 @@ def test_loops_shows_unpushed_commit_until_it_is_pushed(user, repositories):
     assert set(user.get_loop_ids(LATER)) == initial_texts
 
 
+@pytest.mark.in_process
 def test_loops_shows_unpushed_commit_in_new_repository(user, repositories):
     initial_texts = set(user.get_loop_ids(LATER))
     user.create_commit(user.create_repository("docs", with_remote=True), "Add an index", at="2027-01-05T08:00")
     assert len(set(user.get_loop_ids(LATER)) - initial_texts) == 1
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("repository_index", [0, 1], ids=["known-project", "new-project"])
 def test_loops_shows_item_from_new_session(user, repositories, repository_index):
     records = ["Fix the footer", "remind me to align the links"]

@@ -7,19 +7,12 @@ import pytest
 from support.loops import FAILING_RUN
 from support.parsing import get_section
 from support.transcripts import build_interruption, build_prompt
+from support.user import create_daily_commits, format_january_time
 
 FOCUS_TITLE = "Today's Focus"
 
 
-def format_january_time(day, time_of_day="07:00"):
-    return f"2027-01-{day:02}T{time_of_day}"
-
-
-def create_daily_commits(user, repository, *days):
-    for day in days:
-        user.create_commit(repository, f"Routine {day}", format_january_time(day, "12:00"))
-
-
+@pytest.mark.in_process
 def test_equivalent_items_merge_into_one_open_item_with_stable_id(user):
     user.write_terrain("## Now\n- Send the quote, due Jan 8\n- Pay invoice 41\n- Pay invoice 42\n")
     user.write_report("2027-01-04", "## Open Items\n- send the QUOTE!\n")
@@ -44,6 +37,7 @@ def test_item_closes_when_checked_removed_or_pushed_at_its_source(user):
     assert user.get_loop_ids(format_january_time(6)) == {}
 
 
+@pytest.mark.in_process
 def test_unreadable_source_does_not_close_items(user):
     terrain_path = user.write_terrain("## Now\n- Keep me\n")
     user.run_without_model()
@@ -69,6 +63,7 @@ def test_done_snooze_and_reopen_change_status_without_modifying_notes(user):
     assert "morning loops" in user.run_cli("done", "nosuch", expected_exit_code=2).stderr
 
 
+@pytest.mark.in_process
 def test_done_closes_only_current_occurrence_of_recurring_task(user):
     user.write_terrain("## Deadlines\n- 2027-01-08: VAT\n- 2027-04-08: VAT\n## Now\n- Water the plants\n")
     user.run_without_model()
@@ -83,6 +78,7 @@ def test_done_closes_only_current_occurrence_of_recurring_task(user):
     assert "Water the plants" in user.run_without_model(now=format_january_time(7))
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("relative_path", ["Briefing.md", "Documents/Field-Notes/2027-01-05-Briefing.md"])
 def test_checked_checkbox_closes_item_until_reopened(user, relative_path):
     user.write_terrain("## Now\n- First\n- Second\n")
@@ -100,6 +96,7 @@ def test_checked_checkbox_closes_item_until_reopened(user, relative_path):
     assert "First" in user.run_without_model(now=format_january_time(7))
 
 
+@pytest.mark.in_process
 def test_commit_matching_item_prompts_for_confirmation_once(user):
     user.write_terrain("## Now\n- Add retry jitter\n- Pay invoice 41\n- Rewrite the billing page\n")
     repository = user.create_repository()
@@ -114,6 +111,7 @@ def test_commit_matching_item_prompts_for_confirmation_once(user):
     assert len(user.get_loop_ids(format_january_time(7))) == 3
 
 
+@pytest.mark.in_process
 def test_item_stalled_for_five_working_days_is_reported_once_and_deadlines_never_collapse(user):
     user.write_terrain(
         "## Now\n- Old chore\n## Deadlines\n- 2027-01-25: Coming\n- 2026-10-01: Ancient\n- 2026-11-01: Dusty\n"
@@ -148,6 +146,7 @@ def test_resume_opens_session_of_first_focus_item_in_its_working_directory(user)
     assert user.get_program_calls("claude") == [["--resume", session_id]] * 2
 
 
+@pytest.mark.in_process
 def test_done_does_not_close_later_item_with_same_text(user):
     user.write_report("2027-01-04", "## Open Items\n- Deploy to staging\n")
     user.write_terrain("## Now\n- Send invoice\n- Swim, from 2027-02-01\n")
@@ -164,6 +163,7 @@ def test_done_does_not_close_later_item_with_same_text(user):
     assert sorted(user.get_loop_ids(format_january_time(8))) == ["Deploy to staging", "Run the tests", "Send invoice"]
 
 
+@pytest.mark.in_process
 def test_done_on_unpushed_branch_does_not_hide_later_commits(user):
     repository = user.create_repository(with_remote=True)
     create_daily_commits(user, repository, 4)
@@ -175,6 +175,7 @@ def test_done_on_unpushed_branch_does_not_hide_later_commits(user):
         assert expected_text in user.run_without_model(now=format_january_time(day))
 
 
+@pytest.mark.in_process
 def test_item_with_multiple_due_dates_advances_to_next_date_after_done(user):
     user.write_terrain("## Deadlines\n- Dec 8: Pay rent\n- Jan 8: Pay rent\n")
     assert "overdue by 28 days; again Fri Jan 8, in 3 days" in get_section(user.run_without_model(), FOCUS_TITLE)
@@ -185,6 +186,7 @@ def test_item_with_multiple_due_dates_advances_to_next_date_after_done(user):
     assert "Pay rent: due Fri Jan 8, tomorrow" in user.run_without_model(now=format_january_time(7))
 
 
+@pytest.mark.in_process
 def test_new_due_date_overrides_snooze(user):
     user.write_terrain("## Now\n- Send invoice\n")
     user.run_cli("snooze", user.get_loop_ids()["Send invoice"], 30)
@@ -193,6 +195,7 @@ def test_new_due_date_overrides_snooze(user):
     assert "Send invoice" in get_section(briefing, FOCUS_TITLE)
 
 
+@pytest.mark.in_process
 def test_focus_includes_urgent_item_despite_matching_commit_and_omits_non_urgent_item(user):
     user.write_terrain("## Now\n- Send quarterly report, due Jan 5\n")
     user.write_report("2027-01-04", "## Commitments\n- Send the sample by Jan 28\n")
@@ -203,6 +206,7 @@ def test_focus_includes_urgent_item_despite_matching_commit_and_omits_non_urgent
     assert "sample" not in focus_section
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("records", [["Remind me to renew the certificate"], FAILING_RUN])
 def test_done_removes_focus_item_from_rundown_and_next_briefing(user, records):
     user.write_session(["A topic", *records])
@@ -213,6 +217,7 @@ def test_done_removes_focus_item_from_rundown_and_next_briefing(user, records):
     assert "[ ]" not in user.run_without_model(now=format_january_time(6))
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("pattern", ["~/clients/acme", "~/clients/*", "~/clients", "acme"])
 def test_exclude_applies_to_session_reports_and_existing_briefing(user, pattern):
     (user.home / "clients/acme/.git").mkdir(parents=True)
