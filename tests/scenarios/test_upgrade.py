@@ -27,7 +27,7 @@ from support.memory import (
     script_memory_edits,
 )
 from support.model import ScriptedModel, find_claude_binary
-from support.parsing import UPGRADE_NOTICE_PATTERN, get_section
+from support.parsing import UPGRADE_NOTICE_PATTERN, get_additional_context, get_section
 from support.releases import FORMAT_1_COMMIT, extract_release, run_patched_cli
 from support.transcripts import build_todos
 from support.user import NOW, User
@@ -118,10 +118,6 @@ def run_installed_hook(user, now=AFTERNOON):
 def run_released_hook(user, run_released_cli):
     (user.state_directory / "greeted.txt").unlink(missing_ok=True)
     return json.loads(run_released_cli("hook"))
-
-
-def get_additional_context(hook_output):
-    return hook_output["hookSpecificOutput"]["additionalContext"]
 
 
 def list_matches(texts, content):

@@ -18,3 +18,7 @@ def get_texts(facts):
 def get_focus_without_closures(briefing):
     """Return Today's Focus without the notices that name a closed loop or one that looks done."""
     return re.sub(r"(?m)^(?:Closed: |“.*” looks done: ).*", "", get_section(briefing, "Today's Focus"))
+
+
+def get_additional_context(hook_output):
+    return hook_output["hookSpecificOutput"]["additionalContext"]

@@ -11,7 +11,7 @@ import sys
 
 import pytest
 from support.messages_api import Reply
-from support.parsing import get_section
+from support.parsing import get_additional_context, get_section
 from support.processes import wait_until
 from support.user import NOW
 from support.web import build_feed_item, build_rss
@@ -20,10 +20,6 @@ from support.web import build_feed_item, build_rss
 def run_hook(user, now="2027-01-05T09:00"):
     stdout = user.run_cli("hook", now=now).stdout
     return json.loads(stdout) if stdout else None
-
-
-def get_additional_context(hook_output):
-    return hook_output["hookSpecificOutput"]["additionalContext"]
 
 
 def count_utf16_code_units(text):

@@ -3,6 +3,7 @@
 import shutil
 from datetime import date, timedelta
 
+import pytest
 from support.loops import script_analysis
 from support.memory import FIRST_SESSION, script_memory_edits
 from support.transcripts import build_answer
@@ -32,6 +33,7 @@ def test_forgotten_answer_is_erased_from_state_and_backup(user):
     assert list_state_databases_with_marker(user) == []
 
 
+@pytest.mark.in_process
 def test_summary_expires_without_a_recent_session(user, model):
     user.write_session(["Tune the cache", build_answer(f"Tuned the {MARKER} cache.")])
     script_analysis(model, summary=f"Tuned the {MARKER} cache.")
@@ -47,6 +49,7 @@ def test_summary_expires_without_a_recent_session(user, model):
     assert list_state_databases_with_marker(user) == []
 
 
+@pytest.mark.in_process
 def test_memory_edit_loses_quoted_prompts_after_retention_period(user, memory_index, model):
     user.write_session(["hello", f"we use pytest now, for {MARKER}"], session_id=FIRST_SESSION)
     script_memory_edits(model, memory_index)

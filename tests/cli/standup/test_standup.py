@@ -5,17 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
-from datetime import date, datetime
 
 import pytest
+from support.loops import FAILING_RUN
 from support.transcripts import build_answer, build_shell_command, build_tool_call
 
-from morning.briefing.standup.assembly import find_last_working_day
-from morning.core.facts import Commit
-from morning.privacy.local_paths import remove_local_paths
-
 MONDAY_RUN, MONDAY, TUESDAY_RUN = "2027-01-11T07:00", "2027-01-11T09:45", "2027-01-12T07:00"
-FAILING_RUN = build_shell_command("pytest", "FAILED tests/test_fx.py::test_yen - assert\n1 failed", is_error=True)
 TERRAIN = """## Now
 - [ ] Write the Q1 capacity plan
 - [ ] Rotate the staging keys
@@ -87,6 +82,7 @@ def test_monday_standup_states_friday_and_today(user):
     assert "future" in user.run_cli("standup", "--since", "tomorrow", now=MONDAY, expected_exit_code=2).stderr
 
 
+@pytest.mark.in_process
 def test_standup_is_current_after_loops_and_does_not_affect_next_briefing(user):
     api, site = user.create_repository("api"), user.create_repository("site")
     user.run_without_model(now=MONDAY_RUN)
@@ -109,6 +105,7 @@ def test_standup_is_current_after_loops_and_does_not_affect_next_briefing(user):
     assert "temporary layout" not in briefing
 
 
+@pytest.mark.in_process
 def test_busy_day_is_short_and_excluded_project_is_hidden(user):
     for name in ("api", "site", "tools", "client"):
         repository = user.create_repository(name)
@@ -147,42 +144,7 @@ print(render_plain_text(build_standup(load_config(), get_current_time({MONDAY!r}
     assert "evil.example" not in safe_text
 
 
-@pytest.mark.parametrize(
-    ("active_days", "today", "expected_day"),
-    [
-        ([], 11, 8),
-        ([7, 8, 11], 11, 8),
-        ([8, 10], 11, 8),
-        ([6, 7], 11, 7),
-        ([8], 12, 8),
-        ([10, 11], 12, 11),
-        ([4, 9, 10], 11, 9),
-    ],
-)
-def test_last_working_day_follows_activity(active_days, today, expected_day):
-    times = [datetime(2027, 1, day, 12).timestamp() for day in active_days]
-    work = [Commit(key="", text="", is_untrusted=False, occurred_at=time) for time in times]
-    assert find_last_working_day(work, date(2027, 1, today)) == date(2027, 1, expected_day)
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Fix /data/my api/src/fx.py:12.", "Fix src/fx.py:12."),
-        ("Clean /data/my api.", "Clean my api."),
-        ("Read ~/Downloads/rates.csv, then /tmp/out/log.txt", "Read rates.csv, then log.txt"),
-        ('Open "/Users/sam/My Files/plan.md" (file:///home/sam/a.html)', 'Open "plan.md" (a.html)'),
-        ("Search /Users/sam", "Search ~"),
-        (
-            "Add GET /v1/users, /home and https://x.example/home/a",
-            "Add GET /v1/users, /home and https://x.example/home/a",
-        ),
-    ],
-)
-def test_local_paths_are_removed_and_routes_are_kept(text, expected):
-    assert remove_local_paths(text, ["/data/my api", ""]) == expected
-
-
+@pytest.mark.in_process
 def test_reminders_and_included_notes_need_the_all_option(user):
     user.configure(notes={"include": ["Home.md"]})
     user.write_file("Briefing/Home.md", "- [ ] Book the dentist, due 2027-01-05\n")

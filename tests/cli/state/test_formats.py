@@ -41,6 +41,7 @@ def test_each_schema_version_loads_without_data_loss(user, schema_version):
     assert re.fullmatch(expected_pattern, get_section(briefing, "Problems"))
 
 
+@pytest.mark.in_process
 def test_newer_schema_version_is_rejected_without_modifying_database(user):
     database_path = create_database(user, f"PRAGMA user_version = {CURRENT_FORMAT + 1}")
     original_bytes = database_path.read_bytes()

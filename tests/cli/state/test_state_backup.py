@@ -43,6 +43,7 @@ def database_path(user):
     return user.state_directory / "state.db"
 
 
+@pytest.mark.in_process
 @pytest.mark.parametrize("corrupt_database", CORRUPTION_FUNCTIONS.values(), ids=list(CORRUPTION_FUNCTIONS))
 def test_damaged_database_is_restored_with_its_overrides(user, database_path, corrupt_database):
     corrupt_database(database_path)
@@ -82,6 +83,7 @@ def test_damage_during_run_does_not_reach_backup(user, database_path):
     assert "First" not in briefing
 
 
+@pytest.mark.in_process
 def test_damaged_backup_is_replaced_and_state_is_reset_only_if_both_are_damaged(user, database_path):
     backup_path = database_path.with_name("state.backup.db")
     backup_path.write_bytes(b"x" * 5000)
@@ -100,6 +102,7 @@ def test_damaged_database_in_read_only_directory_is_reported(user, database_path
     assert "is damaged" in user.run_cli("loops", expected_exit_code=1, preexec_fn=drop_root_file_access).stderr
 
 
+@pytest.mark.in_process
 def test_deleted_state_directory_is_a_fresh_start(user, database_path):
     shutil.rmtree(database_path.parent)
     briefing = user.run_without_model(now=TOMORROW)
@@ -107,6 +110,7 @@ def test_deleted_state_directory_is_a_fresh_start(user, database_path):
     assert "Problems" not in briefing
 
 
+@pytest.mark.in_process
 def test_memory_undo_and_refusal_survive_damage(user, model, memory_index):
     script_memory_edits(model, memory_index)
     user.run_briefing()

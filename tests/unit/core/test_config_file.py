@@ -31,3 +31,10 @@ def test_invalid_config_prints_single_line_error_with_cause(user, config_text, e
     stderr = user.run_cli("run", expected_exit_code=2).stderr
     assert expected_message in stderr
     assert stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("pattern", ["$UNSET", "~/clients/${UNSET}", "$EMPTY/*"])
+def test_unset_or_empty_variable_is_rejected_anywhere_in_a_pattern(monkeypatch, pattern):
+    monkeypatch.setenv("EMPTY", "")
+    with pytest.raises(UsageError, match="variable that is not set"):
+        parse_config(f'exclude = ["{pattern}"]')
