@@ -78,6 +78,8 @@ def test_missing_session_report_triggers_no_bold_move(user):
     for report_date in ("2026-12-30", "2027-01-02"):
         user.write_report(report_date, "## Done\n- Things\n")
     assert "## Bold Move" not in user.run_without_model()
+    user.write_file("Briefing/Documents/Content-Pipeline/Drafts/old.md", "Notes", at="2026-12-01T12:00")
+    assert "## Bold Move" in user.run_without_model("--force")
 
 
 @pytest.mark.in_process

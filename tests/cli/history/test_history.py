@@ -193,3 +193,5 @@ def test_run_that_skips_sessions_indexes_no_transcript(user):
     user.write_session(["a private thought"])
     user.run_without_model("--skip", "sessions")
     assert b"private thought" not in user.read_written_bytes()
+    user.run_without_model("--force")
+    assert "a private thought" in get_texts(user)

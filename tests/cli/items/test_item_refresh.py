@@ -38,6 +38,8 @@ def test_command_with_known_id_starts_no_git_process(user, repositories, command
     call_count = len(user.get_program_calls("git"))
     user.run_cli(command, item_id, *(["3"] if command == "snooze" else []), now=LATER)
     assert user.get_program_calls("git")[call_count:] == []
+    user.get_loop_ids(LATER)
+    assert user.get_program_calls("git")[call_count:] != []
 
 
 @pytest.mark.in_process

@@ -212,6 +212,7 @@ def test_done_removes_focus_item_from_rundown_and_next_briefing(user, records):
     user.write_session(["A topic", *records])
     focus_section = get_section(user.run_without_model(), FOCUS_TITLE)
     item_id = re.search(r"\(`(\w{6})`\)", focus_section)[1]
+    assert "[ ]" in user.run_cli("rundown").stdout
     user.run_cli("done", item_id)
     assert "[ ]" not in user.run_cli("rundown").stdout
     assert "[ ]" not in user.run_without_model(now=format_january_time(6))

@@ -99,6 +99,10 @@ def test_edit_to_file_not_sent_to_model_is_discarded(user, memory_index, model):
     script_memory_edits(model, unsent_path, {}, {"file": f"{memory_index.parent}/../../../CLAUDE.md"})
     assert "## Memory" not in user.run_briefing()
     assert unsent_path.read_text() == INDEX_TEXT
+    user.write_session(["more"], at="2027-01-05T12:00")
+    script_memory_edits(model, memory_index)
+    assert "## Memory" in user.run_briefing(now="2027-01-06T07:00")
+    assert NEW_LINE in memory_index.read_text()
 
 
 @pytest.mark.in_process

@@ -38,6 +38,9 @@ def test_baseline_and_unchanged_sources_make_no_model_call(user, web, model):
     assert SECTION_TITLE not in user.run_briefing()
     assert SECTION_TITLE not in user.run_briefing(now=get_run_time(2))
     assert model.api.requests == []
+    web.add_route("/c", f"## 2.1.2\n- Added a second thing\n{BASELINE_CHANGELOG}")
+    assert SECTION_TITLE in user.run_briefing(now=get_run_time(3))
+    assert len(model.get_request_data("changes")) == 1
 
 
 def test_matching_and_breaking_changes_rank_first_and_setting_values_are_not_sent(user, publish_changelog, model):

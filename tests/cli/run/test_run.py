@@ -251,7 +251,9 @@ def test_config_accepts_bom_crlf_and_alternative_value_formats(user):
 
 @pytest.mark.parametrize("arguments", [["--skip", "gti"], ["--now", "soon"], ["--daily", "--weekly"], ["--nope"]])
 def test_usage_error_exits_with_code_2(user, arguments):
-    assert "Traceback" not in user.run_cli("run", *arguments, expected_exit_code=2).stderr
+    stderr = user.run_cli("run", *arguments, expected_exit_code=2).stderr
+    assert arguments[-1] in stderr
+    assert "Traceback" not in stderr
 
 
 @pytest.mark.in_process

@@ -42,3 +42,4 @@ def test_missing_year_is_inferred_from_preceding_keyword():
 )
 def test_non_date_numbers_are_not_parsed_as_dates(text):
     assert find_dates(text, TODAY, default_role="due") == []
+    assert [match.date for match in find_dates(f"Jan 20: {text}", TODAY, default_role="due")] == [date(2027, 1, 20)]

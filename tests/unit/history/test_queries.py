@@ -13,3 +13,6 @@ def test_no_input_is_a_syntax_error(arguments):
         database.execute("CREATE VIRTUAL TABLE words USING fts5(text)")
         for query in parse_queries(arguments):
             assert not database.execute("SELECT * FROM words(?)", (" AND ".join(query.expressions),)).fetchall()
+        database.execute("INSERT INTO words VALUES ('round yen')")
+        control = " AND ".join(parse_queries(["yen*"])[0].expressions)
+        assert database.execute("SELECT * FROM words(?)", (control,)).fetchall() == [("round yen",)]

@@ -47,6 +47,8 @@ def get_guard_failure(memory, old_line, new_line, subjects=()):
 def test_stated_status_update_passes_guards(tmp_path, old_line, new_line, prompt):
     memory = build_memory(tmp_path, {"MEMORY.md": f"# Memory\n{old_line}\n"}, [prompt])
     assert get_guard_failure(memory, old_line, new_line) == ""
+    unstated_memory = build_memory(tmp_path, {"MEMORY.md": f"# Memory\n{old_line}\n"})
+    assert get_guard_failure(unstated_memory, old_line, new_line) == UNSUPPORTED
 
 
 @pytest.mark.parametrize(

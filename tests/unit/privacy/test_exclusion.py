@@ -51,7 +51,9 @@ def test_report_is_excluded_by_a_subdirectory_that_is_not_a_checkout(home):
 
 def test_symlink_to_home_in_excluded_project_does_not_exclude_other_projects(home):
     (home / "clients/globex/home").symlink_to(home)
-    assert not is_path_excluded(Config(exclude=(f"{home}/clients/*",)), home / "code/api")
+    config = Config(exclude=(f"{home}/clients/*",))
+    assert is_path_excluded(config, home / "clients/globex")
+    assert not is_path_excluded(config, home / "code/api")
 
 
 @pytest.mark.parametrize(

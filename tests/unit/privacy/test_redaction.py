@@ -24,6 +24,7 @@ def test_generated_secrets_are_redacted():
 def test_innocent_texts_are_unchanged():
     texts = [text for seed in SEEDS for text in generate_innocent_texts(seed)]
     assert [text for text in texts if redact_secrets(text) != text] == []
+    assert redact_secrets(f"{texts[0]} {SECRET}") == f"{texts[0]} {REDACTED}"
 
 
 def test_redaction_of_concatenated_texts_is_idempotent():
@@ -74,7 +75,9 @@ def test_redaction_preserves_commit_hashes_and_session_ids(hash_bytes, length, s
 @given(st.text(), st.text(), st.sampled_from(" \n\"'=:(`"))
 @example("token=", "", " ")
 def test_api_key_is_redacted_in_any_context(prefix, suffix, separator):
-    assert SECRET[-20:] not in redact_secrets(f"{prefix}{separator}{SECRET}{separator}{suffix}")
+    redacted = redact_secrets(f"{prefix}{separator}{SECRET}{separator}{suffix}")
+    assert REDACTED in redacted
+    assert SECRET[-20:] not in redacted
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from morning.privacy.url_tokens import format_url_label, redact_url_tokens
 def test_url_token_is_absent_from_label_and_links(token, path):
     url = "https://news.test" + path.format(token)
     assert token not in format_url_label(url) + redact_url_tokens(url, f"https://news.test/{token}/post")
+    assert format_url_label(url).startswith("news.test")
+    assert token in redact_url_tokens("https://news.test/feed.xml", f"https://news.test/{token}/post")
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,8 @@ def test_headless_session_is_ignored(user):
     records = [build_prompt("write a changelog", origin=None), build_interruption()]
     user.write_session(records, entrypoint="sdk-cli")
     assert user.get_facts("sessions") == []
+    user.write_session(records, entrypoint="cli")
+    assert get_texts(user.get_facts("sessions", "session")) == ["write a changelog"]
 
 
 def test_non_jsonl_transcript_is_reported(user):

@@ -69,6 +69,7 @@ def test_running_command_has_no_result_until_it_is_polled():
 @pytest.mark.parametrize("metadata", [{"source": "exec"}, {"originator": "codex_exec"}, {"source": {"subagent": {}}}])
 def test_headless_session_has_no_turns(metadata):
     assert parse_rollout(encode_rollout(FAILING_TURN, **metadata)).turns == []
+    assert len(parse_rollout(encode_rollout(FAILING_TURN)).turns) == 1
 
 
 @each_format

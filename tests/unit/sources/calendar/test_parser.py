@@ -81,6 +81,7 @@ def test_unknown_time_zone_is_reported():
 def test_address_in_url_identifies_user():
     data = build_calendar(build_event("A", "0900", "1000", DECLINED + "s@work.test"))
     assert parse_day(data, "https://calendar.test/ical/s%40work.test/basic.ics").meetings == []
+    assert len(parse_day(data, "https://calendar.test/ical/kim%40work.test/basic.ics").meetings) == 1
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from morning.sources.monitor.diff import diff_page_lines
 )
 def test_changed_link_target_is_not_a_change(template):
     assert diff_page_lines("docs", [template.format("/en/old")], [template.format("/en/new")]) == []
+    assert diff_page_lines("docs", [template.format("/en/old")], [template.format("/en/new"), "A new line"]) != []
 
 
 def test_changed_link_text_is_a_change():
