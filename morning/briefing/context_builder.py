@@ -65,7 +65,7 @@ def build_context(
     context.work_events = _attach_summaries(context.work_events, get_session_progress(database))
     context.snapshots = [fact for result in results.values() for fact in result.facts if isinstance(fact, Snapshot)]
     context.changes = [event for event in new_events if isinstance(event, ClaudeCodeChange)]
-    context.memory_edits = list_edits(database, config, today) if "memory" in results else []
+    context.memory_edits = list_edits(database, today) if "memory" in results else []
     context.model_calls = [*result.model_calls for result in results.values()]
     context.problems = _merge_problems(results)
     occurrences = [old for old in get_occurrences(database) if _is_included(context, old.fact)]
@@ -108,7 +108,7 @@ def refresh_user_changes(context: BriefingContext, database: Database) -> None:
     context.closed_items += [item for item in context.open_items if context.is_closed(item.fact)]
     context.open_items = [item for item in context.open_items if not context.is_closed(item.fact)]
     if context.memory_edits:
-        context.memory_edits = list_edits(database, context.config, context.today)
+        context.memory_edits = list_edits(database, context.today)
 
 
 def merge_work(*event_lists: Sequence[WorkEvent]) -> list[WorkEvent]:

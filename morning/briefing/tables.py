@@ -1,11 +1,14 @@
 """The record of each day's briefing, of the files that morning wrote, and of a publication in progress."""
 
 from datetime import date
+from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from morning.core.facts import Fact
 from morning.core.locations import SessionLocation
+from morning.core.source_records import ExclusionCheck
 from morning.core.time import TimeWindow
 from morning.state.connection import (
     Database,
@@ -39,6 +42,9 @@ class BriefingRecord(Struct, frozen=True, kw_only=True):
     delivered_fingerprint: str = ""  # Of the text that the `deliver` command accepted.
     imported_ids: list[str] = []  # Checked boxes that were already turned into overrides.
     document: str = ""  # From `encode_document`. Empty if the briefing was migrated from format 1.
+
+    def apply_exclusion(self, is_excluded: ExclusionCheck) -> Self:
+        return replace(self, focus=[item for item in self.focus if not is_excluded(item.fact)])
 
 
 class Publication(Struct, frozen=True):

@@ -21,8 +21,8 @@ EditIdArgument = Annotated[str, typer.Argument(metavar="ID", hidden=True)]
 def list_memory_edits() -> None:
     """Show what waits for review, and what was applied lately."""
     today = get_current_time().date()
-    with open_database("read", config := load_config()) as database:
-        edits = list_edits(database, config, today)
+    with open_database("read", load_config()) as database:
+        edits = list_edits(database, today)
     for edit in edits:
         if edit.state == "applied" and today < edit.updated_on + REVIEW_PERIOD:
             _print_edit(edit, f"applied {edit.updated_on}")
@@ -35,16 +35,16 @@ def list_memory_edits() -> None:
 @app.command("accept")
 def accept_memory_edit(edit_id: EditIdArgument) -> None:
     """Apply an edit that is waiting."""
-    with open_database("write", config := load_config()) as database:
-        edit = accept_edit(database, config, get_current_time().date(), edit_id)
+    with open_database("write", load_config()) as database:
+        edit = accept_edit(database, get_current_time().date(), edit_id)
     print_line(f"Applied {edit.id} to {abbreviate_home(edit.path)}. `morning memory undo` takes it back.")
 
 
 @app.command("reject")
 def reject_memory_edit(edit_id: EditIdArgument) -> None:
     """Turn an edit down. It is not proposed again."""
-    with open_database("write", config := load_config()) as database:
-        edit = reject_edit(database, config, get_current_time().date(), edit_id)
+    with open_database("write", load_config()) as database:
+        edit = reject_edit(database, get_current_time().date(), edit_id)
     print_line(f"Rejected {edit.id}.")
 
 
@@ -54,8 +54,8 @@ def undo_memory_edit(edit_id: Annotated[str | None, typer.Argument(metavar="ID",
 
     With no ID, the last one.
     """
-    with open_database("write", config := load_config()) as database:
-        edit = undo_edit(database, config, get_current_time().date(), edit_id)
+    with open_database("write", load_config()) as database:
+        edit = undo_edit(database, get_current_time().date(), edit_id)
     print_line(f"Undid {edit.id} in {abbreviate_home(edit.path)}.")
 
 

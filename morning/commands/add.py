@@ -18,7 +18,7 @@ from morning.core.time import compute_next_window
 from morning.items.overrides import is_done, is_done_or_snoozed
 from morning.items.tables import ItemOverride, get_item_scopes, get_occurrences, get_overrides, save_override
 from morning.items.tracking import track_open_items
-from morning.privacy.exclusion import is_path_excluded, is_project_excluded
+from morning.privacy.exclusion import is_excluded, is_path_excluded
 from morning.privacy.redaction import redact_secrets
 from morning.privacy.sanitization import sanitize_line, sanitize_record
 from morning.run.checkboxes import import_checked_items
@@ -58,7 +58,7 @@ def add_reminder(config: Config, now: datetime, text: str, project_name: str | N
     line = _format_line(text, now.date(), config)
     if project := resolve_project_option(request, project_name, working_directory):
         line += f" {sanitize_line(format_project_field(project))}"
-    if is_project_excluded(config, parse_project_field(line)):
+    if is_excluded(config, parse_project_field(line)):
         raise UsageError("That project is under `exclude`, so nothing was added.")
     with open_database("write", config) as database:
         import_checked_items(config, database, now.date())  # First, or an old checked box would close it later.
@@ -102,7 +102,7 @@ def _read_note_text(config: Config) -> tuple[Path, str]:
     if is_path_excluded(config, path := config.resolve_path(config.notes.reminders)):
         raise UsageError(f"{abbreviate_home(path)} is under `exclude`, so nothing was added.", "Set notes.reminders.")
     try:
-        path = find_file_ignoring_case(path, config, SourceResult())
+        path = find_file_ignoring_case(path, SourceResult())
         return path, read_text(path)
     except FileNotFoundError:
         if has_placeholder(path):  # A new file would replace the synced one, or conflict with it.
@@ -140,7 +140,7 @@ def _is_duplicate(item: NoteItem, added: NoteItem) -> bool:
 
 def _store_items(database: Database, note: Note, items: list[NoteItem], added: NoteItem) -> OpenItemFact:
     """Store the `items` of `note` as the notes source would. Return `added` with the key that tracking assigned."""
-    included_items = [item for item in items if not is_project_excluded(note.request.config, item.project)]
+    included_items = [item for item in items if not is_excluded(note.request.config, item)]
     result = SourceResult(
         facts=[sanitize_record(replace(item, source="notes")) for item in included_items],
         skipped_scopes=[scope for scope in get_item_scopes(database, "notes") if scope != note.scope],

@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
 from typing import Literal, Protocol, Self
@@ -12,6 +13,8 @@ from msgspec import Struct
 from morning.core.config import Config
 from morning.core.errors import Problem
 from morning.core.facts import Fact
+from morning.core.locations import Location
+from morning.core.project import Project
 from morning.core.session_digest import SessionDigest
 from morning.core.text import ID_LENGTH
 from morning.core.time import TimeWindow
@@ -19,6 +22,8 @@ from morning.core.time import TimeWindow
 _SUBDIRECTORIES_SUFFIX = "/*/"  # Marks a watched path for which only the names of its subdirectories count.
 _NOTE_TREE_SUFFIX = "/**/"  # Marks a watched directory for which every note and directory below it counts.
 
+type ExclusionSubject = Fact | Project | Location | str | None  # A string is a path.
+type ExclusionCheck = Callable[[ExclusionSubject], bool]
 type MemoryEditState = Literal["proposed", "waiting", "writing", "applied", "rejected", "undone"]
 # By the key of a line of the reminders note, the date on which each copy of it was first seen, oldest first.
 type ReminderDates = dict[str, list[date]]
@@ -49,6 +54,9 @@ class MemoryEdit(Struct, frozen=True, kw_only=True):
     @property
     def id(self) -> str:
         return self.key[:ID_LENGTH]
+
+    def apply_exclusion(self, is_excluded: ExclusionCheck) -> Self | None:
+        return None if any(map(is_excluded, (self.path, self.project_directory, *self.session_directories))) else self
 
 
 class ModelCallRecord(Struct, frozen=True):

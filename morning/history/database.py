@@ -1,4 +1,4 @@
-"""Opens `history.db`, and reads its documents without those that `exclude` covers."""
+"""Opens `history.db`, reads its documents, and quarantines it if it is damaged."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -13,7 +13,6 @@ from morning.core.config import Config
 from morning.core.errors import DamagedDatabaseError, MorningError
 from morning.core.paths import abbreviate_home
 from morning.history.records import DocumentContent, HistoryDocument, HistoryEntry
-from morning.privacy.exclusion import is_project_excluded, is_tool_excluded
 from morning.state.backup import get_quarantine_path, move_database
 from morning.state.connection import (
     Database,
@@ -107,22 +106,13 @@ def _create_tables(database: Database) -> None:
                 database.execute(statement)
 
 
-def is_document_excluded(config: Config, document: HistoryDocument) -> bool:
-    if is_tool_excluded(config, document.location):
-        return True
-    return is_project_excluded(config, document.build_project())
-
-
-def select_documents(database: Database, condition: str = "1", *parameters: object) -> dict[int, HistoryDocument]:
-    """Return the documents that match the SQL `condition`, by row id. This is where excluded ones are hidden."""
-    documents = select_stored_documents(database, condition, *parameters)
-    return {row_id: row for row_id, row in documents.items() if not is_document_excluded(database.config, row)}
-
-
-def select_stored_documents(database: Database, condition: str, *parameters: object) -> dict[int, HistoryDocument]:
-    """Like `select_documents`, but with the excluded ones. Only for code that deletes or copies them."""
-    rows = select_records(database, dict[str, object], f"SELECT * FROM documents WHERE {condition}", *parameters)
-    return {int(str(row["id"])): msgspec.convert(row, HistoryDocument, strict=False) for row in rows}
+def select_documents(
+    database: Database, condition: str = "1", *parameters: object, include_excluded: bool = False
+) -> dict[int, HistoryDocument]:
+    """Return the documents that match the SQL `condition`, by row id."""
+    query = f"SELECT id AS row_id, * FROM documents WHERE {condition}"
+    documents = select_records(database, HistoryDocument, query, *parameters, include_excluded=include_excluded)
+    return {document.row_id: document for document in documents}
 
 
 def get_content(database: Database, document_id: int, document: HistoryDocument) -> DocumentContent:

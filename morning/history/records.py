@@ -1,12 +1,13 @@
 """The records of the work history."""
 
 import os
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct
 
 from morning.core.locations import Location
 from morning.core.project import Project
+from morning.core.source_records import ExclusionCheck
 from morning.core.text import ID_LENGTH, compute_key
 
 type EntryKind = Literal["prompt", "answer", "summary", "commit", "pull_request", "report", "loop"]
@@ -31,6 +32,7 @@ class HistoryDocument(Struct, frozen=True, kw_only=True):
     location: Location | None = None
     is_untrusted: bool
     is_partial: bool = False  # It lost entries, so it has no summary, and its title is its first entry.
+    row_id: int = 0  # Set only when it is read from the database.
 
     @property
     def id(self) -> str:
@@ -40,6 +42,9 @@ class HistoryDocument(Struct, frozen=True, kw_only=True):
         directory, *others = self.directories or [""]
         main_checkout = next((other for other in others[:1] if os.path.basename(other) == self.project), "")
         return Project(self.project, directory, main_checkout, tuple(others))
+
+    def apply_exclusion(self, is_excluded: ExclusionCheck) -> Self | None:
+        return None if is_excluded(self.location) or is_excluded(self.build_project()) else self
 
 
 class DocumentContent(Struct, frozen=True):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
-from morning.history.database import get_content, is_document_excluded, select_stored_documents
+from morning.history.database import get_content, select_documents
 from morning.history.records import (
     DocumentContent,
     HistoryDocument,
@@ -13,11 +13,12 @@ from morning.history.records import (
     compute_title_key,
 )
 from morning.history.retention import RetentionPolicy
+from morning.privacy.exclusion import remove_excluded
 from morning.privacy.sanitization import sanitize_prose
 from morning.sessions.agents.parser import MAX_TITLE_LENGTH
 from morning.state.connection import Database, encode_json, select_values
 
-_COLUMNS = HistoryDocument.__struct_fields__
+_COLUMNS = [name for name in HistoryDocument.__struct_fields__ if name != "row_id"]
 _UPSERT_DOCUMENT = f"""INSERT INTO documents ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
     ON CONFLICT (key) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)} RETURNING id"""
 _IN_JSON_ARRAY = "IN (SELECT value FROM json_each(?))"
@@ -54,7 +55,7 @@ def _select_permitted_content(
 ) -> tuple[HistoryDocument, list[HistoryEntry]]:
     """Return what may be kept of `content`. If that is only a part, it omits the texts that describe the whole."""
     document = content.document
-    entries = [] if is_document_excluded(database.config, document) else policy.filter_entries(content)
+    entries = policy.filter_entries(content) if remove_excluded(database.config, [document]) else []
     if document.is_partial or len(entries) < len(content.entries) or policy.is_title_forgotten(content):
         entries = [entry for entry in entries if entry.kind != "summary"]
         title = sanitize_prose(entries[0].text, MAX_TITLE_LENGTH) if entries else ""
@@ -63,9 +64,8 @@ def _select_permitted_content(
 
 
 def _upsert_document(database: Database, document: HistoryDocument) -> int:
-    values = [
-        value if isinstance(value, str | int | None) else encode_json(value) for value in structs.astuple(document)
-    ]
+    fields = (getattr(document, name) for name in _COLUMNS)
+    values = [value if isinstance(value, str | int | None) else encode_json(value) for value in fields]
     return int(database.execute(_UPSERT_DOCUMENT, values).fetchall()[0][0])
 
 
@@ -106,8 +106,8 @@ def purge_documents(database: Database, policy: RetentionPolicy) -> None:
     start_times = dict(database.execute("SELECT document_id, min(occurred_at) FROM entries GROUP BY document_id"))
     query = f"SELECT document_id FROM entries WHERE key {_IN_JSON_ARRAY}"
     forgotten_ids = set(select_values(database, query, encode_json(list(policy.tombstones))))
-    documents = select_stored_documents(database, "1")
-    excluded_ids = {row_id for row_id, row in documents.items() if is_document_excluded(database.config, row)}
+    documents = select_documents(database, include_excluded=True)
+    excluded_ids = documents.keys() - {row.row_id for row in remove_excluded(database.config, documents.values())}
     affected_ids = excluded_ids | (forgotten_ids & documents.keys())
     for row_id, document in documents.items():
         has_forgotten_title = policy.tombstones and compute_title_key(document) in policy.tombstones

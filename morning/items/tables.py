@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import date
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct
 
 from morning.core.facts import Fact, OpenItemFact
+from morning.core.source_records import ExclusionCheck
 from morning.core.text import ID_LENGTH
 from morning.state.connection import Database, Table, execute_statement, replace_rows, select_records, select_values
 
@@ -25,6 +26,9 @@ class ItemOccurrence(Struct, frozen=True):
     removed_on: date | None = None
     was_completed: bool = False  # It was checked or marked done before it was removed.
     is_scope_missing: bool = False  # It was removed with its whole file, which may return.
+
+    def apply_exclusion(self, is_excluded: ExclusionCheck) -> Self | None:
+        return None if is_excluded(self.fact) else self
 
 
 class ItemOverride(Struct, frozen=True):

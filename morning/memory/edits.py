@@ -14,7 +14,6 @@ from morning.core.paths import abbreviate_home, get_state_path
 from morning.core.source_records import MemoryEdit, MemoryEditState
 from morning.memory.lines import compute_hash, replace_line, revert_line, split_lines
 from morning.memory.tables import delete_expired_memory_edits, get_memory_edits, save_memory_edit
-from morning.privacy.exclusion import is_path_excluded
 from morning.state.connection import Database
 from morning.system.files import acquire_lock, read_bytes, remove_file, write_files_atomically
 lazy from morning.memory.guards import check_file_edits, check_resemblance, is_rewording
@@ -29,26 +28,23 @@ _MAX_BACKUP_SUFFIX_LENGTH = 100
 _ISO_DATE_LENGTH = 10
 
 
-def list_edits(database: Database, config: Config, today: date) -> list[MemoryEdit]:
-    """Return the retained edits, oldest first, except those that have expired by `today` or are excluded."""
-    return [
-        edit
-        for edit in get_memory_edits(database, since=today - _RETENTION_PERIOD)
-        if not _has_expired(edit, today) and not _is_edit_excluded(config, edit)
-    ]
+def list_edits(database: Database, today: date) -> list[MemoryEdit]:
+    """Return the retained edits, oldest first, except those that have expired by `today`."""
+    edits = get_memory_edits(database, since=today - _RETENTION_PERIOD)
+    return [edit for edit in edits if not _has_expired(edit, today)]
 
 
-def list_refused_edits(database: Database, config: Config) -> list[MemoryEdit]:
-    """Return the rejected and undone edits of any age, oldest first, except those that are excluded."""
-    edits = get_memory_edits(database)
-    return [edit for edit in edits if edit.state in _REFUSED_STATES and not _is_edit_excluded(config, edit)]
+def list_refused_edits(database: Database) -> list[MemoryEdit]:
+    """Return the rejected and undone edits of any age, oldest first."""
+    return [edit for edit in get_memory_edits(database) if edit.state in _REFUSED_STATES]
 
 
 def store_proposals(database: Database, edits: list[MemoryEdit], today: date) -> None:
     """Save each of `edits` that is new or still waiting for review, unless it rewords a refused edit."""
     if not edits:
         return
-    stored_edits = {edit.key: edit for edit in get_memory_edits(database)}
+    # A refusal still applies while `exclude` hides it.
+    stored_edits = {edit.key: edit for edit in get_memory_edits(database, include_excluded=True)}
     refused_edits = [edit for edit in stored_edits.values() if edit.state in _REFUSED_STATES]
     for edit in edits:
         previous = stored_edits.get(edit.key)
@@ -70,11 +66,11 @@ def screen_proposals(
     database: Database, config: Config, today: date, *, is_first_day: bool, is_preview: bool
 ) -> list[MemoryEdit]:
     """Return the proposed edits that only lack verification, and queue the rest for review. It changes no file."""
-    if not any(edit.state in ("proposed", "writing") for edit in list_edits(database, config, today)):
+    if not any(edit.state in ("proposed", "writing") for edit in list_edits(database, today)):
         return []
     review_reason = _get_review_reason(config, is_first_day=is_first_day)
-    with nullcontext() if is_preview else _lock_memory(database, config, today):
-        proposals = [edit for edit in list_edits(database, config, today) if edit.state == "proposed"]
+    with nullcontext() if is_preview else _lock_memory(database, today):
+        proposals = [edit for edit in list_edits(database, today) if edit.state == "proposed"]
         reasons = {edit.key: edit.guard_failure or review_reason for edit in proposals}
         candidates = []
         for path, file_edits in _queue_or_group_edits(database, proposals, reasons).items():
@@ -90,18 +86,18 @@ def screen_proposals(
 
 
 def apply_verified_edits(
-    database: Database, config: Config, today: date, edits: list[MemoryEdit], review_reasons: ReviewReasons
+    database: Database, today: date, edits: list[MemoryEdit], review_reasons: ReviewReasons
 ) -> None:
     """Apply those of `edits`, from `screen_proposals`, whose entry in `review_reasons` is "". Queue the rest."""
-    with _lock_memory(database, config, today):
+    with _lock_memory(database, today):
         for path, file_edits in _queue_or_group_edits(database, edits, review_reasons).items():
             _apply_file_edits(database, path, file_edits, today)
 
 
-def accept_edit(database: Database, config: Config, today: date, edit_id: str) -> MemoryEdit:
+def accept_edit(database: Database, today: date, edit_id: str) -> MemoryEdit:
     """Apply the waiting edit `edit_id`, regardless of its guard failure."""
-    with _lock_memory(database, config, today):
-        edit = _find_edit(list_edits(database, config, today), edit_id, "waiting")
+    with _lock_memory(database, today):
+        edit = _find_edit(list_edits(database, today), edit_id, "waiting")
         try:
             _write_edit(database, edit, _read_file(Path(edit.path)), today)
         except MorningError as error:
@@ -109,17 +105,17 @@ def accept_edit(database: Database, config: Config, today: date, edit_id: str) -
         return edit
 
 
-def reject_edit(database: Database, config: Config, today: date, edit_id: str) -> MemoryEdit:
-    with _lock_memory(database, config, today):
-        edit = _find_edit(list_edits(database, config, today), edit_id, "waiting")
+def reject_edit(database: Database, today: date, edit_id: str) -> MemoryEdit:
+    with _lock_memory(database, today):
+        edit = _find_edit(list_edits(database, today), edit_id, "waiting")
         save_memory_edit(database, rejected := replace(edit, state="rejected", updated_on=today))
         return rejected
 
 
-def undo_edit(database: Database, config: Config, today: date, edit_id: str | None) -> MemoryEdit:
+def undo_edit(database: Database, today: date, edit_id: str | None) -> MemoryEdit:
     """Revert the applied edit `edit_id`, or the last one if it is None. Later changes to the file are preserved."""
-    with _lock_memory(database, config, today):
-        edit = _find_edit(list_edits(database, config, today), edit_id, "applied")
+    with _lock_memory(database, today):
+        edit = _find_edit(list_edits(database, today), edit_id, "applied")
         data = _read_file(Path(edit.path))
         if compute_hash(data) != edit.hash_before:  # Otherwise the file already has its original content.
             _revert_file(edit, data)
@@ -134,12 +130,6 @@ def prune_edits(database: Database, today: date) -> None:
     for backup_path in sorted(Path(get_state_path("backups")).glob("*"))[:-_MIN_RETAINED_COUNT]:
         if backup_path.name[:_ISO_DATE_LENGTH] < str(cutoff):
             remove_file(backup_path)
-
-
-def _is_edit_excluded(config: Config, edit: MemoryEdit) -> bool:
-    return any(
-        is_path_excluded(config, path) for path in (edit.path, edit.project_directory, *edit.session_directories)
-    )
 
 
 def _has_expired(edit: MemoryEdit, today: date) -> bool:
@@ -184,10 +174,10 @@ def _find_edit(edits: list[MemoryEdit], edit_id: str | None, state: MemoryEditSt
 
 
 @contextmanager
-def _lock_memory(database: Database, config: Config, today: date) -> Iterator[None]:
+def _lock_memory(database: Database, today: date) -> Iterator[None]:
     """Hold the memory lock for the block, after resolving any write that a crash interrupted."""
     with acquire_lock("memory", blocking=True):
-        for edit in list_edits(database, config, today):
+        for edit in list_edits(database, today):
             if edit.state == "writing":
                 _recover_interrupted_edit(database, edit)
         yield

@@ -17,10 +17,10 @@ TABLES = (
 )
 
 
-def get_memory_edits(database: Database, since: date = date.min) -> list[MemoryEdit]:
+def get_memory_edits(database: Database, since: date = date.min, *, include_excluded: bool = False) -> list[MemoryEdit]:
     """Return the edits last updated on or after `since`, least recently saved first."""
     query = "SELECT * FROM memory_edits WHERE updated_on >= ? ORDER BY updated_on, rowid"
-    return select_records(database, MemoryEdit, query, since)
+    return select_records(database, MemoryEdit, query, since, include_excluded=include_excluded)
 
 
 def save_memory_edit(database: Database, edit: MemoryEdit) -> None:

@@ -1,22 +1,24 @@
 """Decides which paths and facts the `exclude` setting covers. Where that is in doubt, they are covered.
 
-`sources.registry.run_source` applies it to what enters storage, and `storage.rows.select_records` to what leaves it.
-A source also calls it to avoid reading an excluded path at all.
+There are two boundaries: `run_source` filters what enters storage, and `select_records` what leaves it.
+Other code calls `is_path_excluded`, and only so that an excluded path is never opened or written.
 """
 
 import os
 import re
 from collections.abc import Iterable
 from fnmatch import translate
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from glob import escape, iglob
 from pathlib import Path
+from typing import Any, Protocol, Self, runtime_checkable
 from unicodedata import normalize
 
 from morning.core.config import Config
-from morning.core.facts import Fact
-from morning.core.locations import Location, SessionLocation
+from morning.core.facts import BaseFact
+from morning.core.locations import SessionLocation
 from morning.core.project import Project
+from morning.core.source_records import ExclusionCheck, ExclusionSubject
 from morning.core.text import compute_key
 
 _TRAILING_RECURSION = re.compile(r"(?:/\*\*)*/*$")
@@ -28,24 +30,37 @@ def is_path_excluded(config: Config, path: str | Path) -> bool:
     return bool(config.exclude) and _matches_patterns(config.exclude, str(path))
 
 
-def is_tool_excluded(config: Config, location: Location | None) -> bool:
-    """Return whether `location` is a session of an agent that is switched off."""
-    return isinstance(location, SessionLocation) and not config.sessions.is_agent_enabled(location.tool)
+@runtime_checkable
+class Excludable(Protocol):
+    """A stored record that holds a fact, a project or a path."""
+
+    def apply_exclusion(self, is_excluded: ExclusionCheck) -> Self | None:
+        """Return the record without the parts for which `is_excluded` is true, or None if it goes as a whole."""
 
 
-def is_fact_excluded(config: Config, fact: Fact) -> bool:
-    if is_tool_excluded(config, fact.location):
-        return True
-    return is_project_excluded(config, fact.project) or is_path_excluded(config, fact.scope)
+def remove_excluded(config: Config, records: Iterable[Any]) -> list[Any]:
+    """Return `records` without what `config` excludes. One that is not `Excludable` is kept as it is."""
+    check = partial(is_excluded, config)
+    filtered = (record.apply_exclusion(check) if isinstance(record, Excludable) else record for record in records)
+    return [record for record in filtered if record is not None]
 
 
-def is_project_excluded(config: Config, project: Project) -> bool:
-    if not config.exclude:
-        return False
-    if not project.directory and _compile_name_matcher(config.exclude).search(project.name):
-        return True
-    paths = (project.directory, project.main_checkout, *project.visited_directories)
-    return any(is_path_excluded(config, path) for path in paths)
+def is_excluded(config: Config, subject: ExclusionSubject) -> bool:
+    """Return whether `config` covers `subject` by the values that it holds. No checkout is looked up."""
+    match subject:
+        case BaseFact():
+            return any(is_excluded(config, part) for part in (subject.location, subject.project, subject.scope))
+        case SessionLocation():
+            return not config.sessions.is_agent_enabled(subject.tool)
+        case Project() if config.exclude:
+            if not subject.directory and _compile_name_matcher(config.exclude).search(subject.name):
+                return True
+            paths = (subject.directory, subject.main_checkout, *subject.visited_directories)
+            return any(_matches_patterns(config.exclude, path) for path in paths)
+        case str() if config.exclude:
+            return _matches_patterns(config.exclude, subject)
+        case _:
+            return False
 
 
 def can_exclude_descendant(config: Config, directory: Path) -> bool:
@@ -81,11 +96,12 @@ def list_unmatched_patterns(config: Config, known_directories: Iterable[str]) ->
     parents = [*map(escape, directories), *(f"{escape(root)}/*" for root in roots)]
 
     def has_match(pattern: str) -> bool:
+        if any(_matches_patterns((pattern,), directory) for directory in directories):
+            return True
         globs = _expand_pattern(pattern)
-        absolute_globs = [glob.replace("*", parent, 1) for glob in globs if glob[:2] == "*/" for parent in parents]
-        return any(_matches_patterns((pattern,), directory) for directory in directories) or any(
-            map(_match_on_disk, (*globs, *absolute_globs))
-        )
+        relative_globs = [glob.removeprefix("*/") for glob in globs if glob.startswith("*/")]
+        globs |= {f"{parent}/{glob}" for parent in parents for glob in relative_globs}
+        return any(map(_match_on_disk, globs))
 
     return [pattern for pattern in config.exclude if not has_match(pattern)]
 
@@ -93,17 +109,9 @@ def list_unmatched_patterns(config: Config, known_directories: Iterable[str]) ->
 def _match_on_disk(glob: str) -> list[str]:
     if not glob.startswith("/"):
         return []
-    return [
-        *map(
-            str,
-            Path("/").glob(glob.lstrip("/") or ".", case_sensitive=False if _lacks_exact_case_match(glob) else None),
-        )
-    ]
-
-
-def _lacks_exact_case_match(glob: str) -> bool:
-    """Return whether `glob` matches nothing in its own letter case. Ignoring case lists every parent directory."""
-    return not any(iglob(glob, include_hidden=True))
+    has_exact_match = any(iglob(glob, include_hidden=True))  # Ignoring case lists every parent directory.
+    matches = Path("/").glob(glob.lstrip("/") or ".", case_sensitive=None if has_exact_match else False)
+    return [str(match) for match in matches]
 
 
 def _expand_pattern(pattern: str) -> set[str]:
@@ -118,10 +126,11 @@ def _expand_pattern(pattern: str) -> set[str]:
 @cache
 def _list_resolved_globs(patterns: tuple[str, ...]) -> set[str]:
     globs = {*_expand_pattern(pattern) for pattern in patterns}
-    absolute_paths = [*(glob for glob in globs if glob.startswith("/"))]
+    absolute_paths = [glob for glob in globs if glob.startswith("/")]
     globs |= {*map(os.path.realpath, absolute_paths), *map(escape, absolute_paths)}  # A name may contain "[".
-    targets = {os.path.realpath(path) for path in list_excluded_directories(patterns)}
-    globs |= {escape(target) for target in targets - set(list_excluded_directories(patterns))}
+    directories = set(list_excluded_directories(patterns))
+    symlink_targets = set(map(os.path.realpath, directories)) - directories
+    globs.update(map(escape, symlink_targets))
     return set(map(_fold_case, globs))
 
 
@@ -154,7 +163,12 @@ def _compile_name_matcher(patterns: tuple[str, ...]) -> re.Pattern[str]:
     children = [child.rstrip("/") for parent in parents for child in iglob(f"{parent}/*/")]
     paths = [*directories, *map(os.path.realpath, directories), *globs, *children]
     names = {name for path in paths if (name := os.path.basename(path)).strip("*?")}
-    spellings = (
-        re.sub(r"\\[ .-]|_", "[-_. ]?", re.escape(name)).replace(r"\*", ".*").replace(r"\?", ".") for name in names
-    )
-    return re.compile(rf"(?<![^\W_])(?<!\w-)(?:{'|'.join(spellings) or '(?!)'})(?![^\W_]|-\w)", re.IGNORECASE)
+    alternatives = "|".join(map(_translate_name, names)) or "(?!)"
+    # A name is a whole word, and not part of a hyphenated one.
+    return re.compile(rf"(?<![^\W_])(?<!\w-)(?:{alternatives})(?![^\W_]|-\w)", re.IGNORECASE)
+
+
+def _translate_name(name: str) -> str:
+    """Return a regular expression for the glob `name`, in which each word separator is optional and may be another."""
+    expression = re.sub(r"\\[ .-]|_", "[-_. ]?", re.escape(name))
+    return expression.replace(r"\*", ".*").replace(r"\?", ".")

@@ -206,7 +206,7 @@ class SourceCollector:
             stores_events=stores_events,
             needs_events=self.needs_events,
             state=source_states.get_source_state(self.database, source.name),
-            refused_edits=list_refused_edits(self.database, self.config) if source.name == "memory" else [],
+            refused_edits=list_refused_edits(self.database) if source.name == "memory" else [],
             item_scopes=get_item_scopes(self.database, source.name),
             postponed_session_ids=list_postponed_session_ids(self.database) if source.name == "sessions" else [],
             tombstones=get_tombstones(self.database),

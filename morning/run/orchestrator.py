@@ -97,7 +97,7 @@ async def _update_memory(
         outcome = f"confirmed {list(review_reasons.values()).count('')} of {format_count(len(edits), 'memory edit')}"
         collector.report_progress("verify", f"{outcome} in {time.monotonic() - started_at:.1f} s")
     with _raise_on_sigint():
-        apply_verified_edits(database, config, today, edits, review_reasons)
+        apply_verified_edits(database, today, edits, review_reasons)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from morning.core.config import Config
 from morning.core.source_records import SourceRequest, SourceResult
-from morning.privacy.exclusion import is_fact_excluded, is_path_excluded
+from morning.privacy.exclusion import is_excluded, remove_excluded
 from morning.privacy.sanitization import sanitize_line, sanitize_record
 lazy from morning.sources.forges.github.client import list_logged_in_hosts
 
@@ -69,20 +69,20 @@ class SourceInvocation(Struct, frozen=True):
 def run_source(invocation: SourceInvocation) -> SourceResult:
     """Run a source, then filter and sanitise its result. No text reaches the orchestrator by another route."""
     result: SourceResult = pkgutil.resolve_name(invocation.target)(invocation.request)
-    _remove_excluded(invocation.request.config, result)  # First, because redaction can alter a path.
+    _filter_result(invocation.request.config, result)  # First, because redaction can alter a path.
     result.facts = [sanitize_record(structs.replace(fact, source=invocation.name)) for fact in result.facts]
     result.problems = [sanitize_record(problem) for problem in result.problems]
     result.skipped_scopes = [sanitize_line(scope) for scope in result.skipped_scopes]
     return result
 
 
-def _remove_excluded(config: Config, result: SourceResult) -> None:
+def _filter_result(config: Config, result: SourceResult) -> None:
     if not config.exclude:
         return
-    is_excluded = partial(is_path_excluded, config)
-    result.facts = [fact for fact in result.facts if not is_fact_excluded(config, fact)]
-    result.problems = [problem for problem in result.problems if not is_excluded(problem.scope)]
-    result.skipped_scopes = [scope for scope in result.skipped_scopes if not is_excluded(scope)]
-    result.missing_scopes = [scope for scope in result.missing_scopes if not is_excluded(scope)]
-    result.watched_paths = {path: version for path, version in result.watched_paths.items() if not is_excluded(path)}
-    result.memory_edits = [edit for edit in result.memory_edits if not is_excluded(edit.project_directory)]
+    check = partial(is_excluded, config)
+    result.facts = [fact for fact in result.facts if not check(fact)]
+    result.problems = [problem for problem in result.problems if not check(problem.scope)]
+    result.skipped_scopes = [scope for scope in result.skipped_scopes if not check(scope)]
+    result.missing_scopes = [scope for scope in result.missing_scopes if not check(scope)]
+    result.watched_paths = {path: version for path, version in result.watched_paths.items() if not check(path)}
+    result.memory_edits = remove_excluded(config, result.memory_edits)

@@ -9,11 +9,11 @@ from typing import Any
 from urllib.parse import quote
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from morning.core.config import Config
 from morning.core.paths import get_state_path
-from morning.privacy.exclusion import is_fact_excluded
+from morning.privacy.exclusion import remove_excluded
 
 _BUSY_TIMEOUT_SECONDS = 30
 # These come from the disk or another process, and say nothing about the file's integrity.
@@ -131,30 +131,24 @@ def _encode_column(value: object) -> object:
     return encode_json(value) if isinstance(value, dict | list | tuple) else value
 
 
-def select_records[T](database: Database, record_type: type[T], query: str, *parameters: object) -> list[T]:
+def select_records[T](
+    database: Database, record_type: type[T], query: str, *parameters: object, include_excluded: bool = False
+) -> list[T]:
     """Return each row of `query` as a `record_type`. Columns that it has no field for are ignored.
 
-    Every stored fact is read through here, so this is where the facts of excluded projects are left out.
+    Every stored record is read through here, so this is where `exclude` applies to it. `include_excluded` is only for
+    code that neither shows nor sends what it reads.
     """
     with _reject_invalid_rows():
         cursor = database.execute(query, msgspec.to_builtins(parameters))
         names = [column[0] for column in cursor.description]
         # Not strict, because SQLite stores a boolean as an integer.
         records = [msgspec.convert(dict(zip(names, row, strict=True)), record_type, strict=False) for row in cursor]
-    return _remove_excluded(database.config, records)
+    return records if include_excluded else remove_excluded(database.config, records)
 
 
 def select_first_record[T](database: Database, record_type: type[T], query: str, *parameters: object) -> T | None:
     return next(iter(select_records(database, record_type, query, *parameters)), None)
-
-
-def _remove_excluded(config: Config, records: list[Any]) -> list[Any]:
-    """Return `records` without those whose `fact` is excluded, and likewise for the `focus` list of each."""
-    return [
-        structs.replace(record, focus=_remove_excluded(config, record.focus)) if hasattr(record, "focus") else record
-        for record in records
-        if not (hasattr(record, "fact") and is_fact_excluded(config, record.fact))
-    ]
 
 
 def select_values(database: Database, query: str, *parameters: object) -> list[Any]:

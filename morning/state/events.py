@@ -4,11 +4,12 @@ import sys
 from collections.abc import Iterable
 from datetime import date, timedelta
 from types import UnionType
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 from msgspec import Struct
 
 from morning.core.facts import Event, MergedPullRequest, Story, WorkEvent, list_active_days
+from morning.core.source_records import ExclusionCheck
 from morning.core.time import SECONDS_PER_DAY
 from morning.state.connection import Database, Table, encode_json, execute_statement, select_records, select_values
 lazy from morning.state.tombstones import compute_event_key, save_tombstones
@@ -21,6 +22,9 @@ WORK_RETENTION_SECONDS = 45 * SECONDS_PER_DAY
 class EventRow(Struct):
     fact: Event
     reported_on: date | None
+
+    def apply_exclusion(self, is_excluded: ExclusionCheck) -> Self | None:
+        return None if is_excluded(self.fact) else self
 
 
 TABLES = (

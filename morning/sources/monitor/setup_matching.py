@@ -10,12 +10,10 @@ from morning.core.paths import get_claude_global_config_path, get_claude_path
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.model.call import ISOLATION_ARGUMENTS
 from morning.model.executable import Version, parse_version, read_installed_version
-from morning.privacy.exclusion import is_path_excluded
 from morning.sessions.agents.records import get_object
 from morning.sessions.discovery import find_recent_project_directories
 from morning.system.deadline import read_concurrently
 from morning.system.files import read_claude_settings
-from morning.system.git import get_project_directory
 
 type _ExtensionKind = Literal["hook", "plugin", "skill", "mcp"]
 
@@ -99,10 +97,9 @@ def read_user_setup(request: SourceRequest) -> UserSetup:
     setup.add_mcp_servers(global_config)
 
     def read_project(directory: str) -> SourceResult:
-        if not is_path_excluded(request.config, get_project_directory(directory)):
-            setup.add_claude_directory(Path(directory, ".claude"))
-            setup.add_mcp_servers(read_claude_settings(Path(directory, ".mcp.json")))
-            setup.add_mcp_servers(get_object(get_object(global_config, "projects"), directory))
+        setup.add_claude_directory(Path(directory, ".claude"))
+        setup.add_mcp_servers(read_claude_settings(Path(directory, ".mcp.json")))
+        setup.add_mcp_servers(get_object(get_object(global_config, "projects"), directory))
         return SourceResult()
 
     # The problems are discarded, because the git source already reports an unreadable directory.

@@ -21,20 +21,20 @@ _WILDCARD_COMPONENT = re.compile(r"/[^/]*[*?\[]")
 _PLACEHOLDER_NAMES = (".{}.icloud", "{}.nextcloud", "{}.owncloud", "{}.rsls", "{}.cloud")
 
 
-def list_note_files(path: Path, config: Config, result: SourceResult, *, allow_glob: bool) -> list[Path]:
+def list_note_files(path: Path, result: SourceResult, *, allow_glob: bool) -> list[Path]:
     """Return the notes that `path` names, sorted. Add watched paths and unreadable directories to `result`.
 
     Raise `FileNotFoundError` if `path`, or the part of a glob before its first wildcard, is missing.
     """
     base = get_glob_base(path) if allow_glob else path
-    _watch_unless_excluded(base, config, result)
+    _watch_once(base, result)
     if base == path and not path.is_dir():
-        return [find_file_ignoring_case(path, config, result)]
+        return [find_file_ignoring_case(path, result)]
     os.stat(base)
     # A glob's directory is walked too, because `iglob` does not report unreadable directories.
-    files = _walk_directory(base, config, result, is_recursive=base == path or "**" in str(path))
+    files = _walk_directory(base, result, is_recursive=base == path or "**" in str(path))
     if base != path:
-        files = _expand_glob(base, path.relative_to(base), config, result)
+        files = _expand_glob(base, path.relative_to(base), result)
     return sorted(files, key=str)
 
 
@@ -50,23 +50,22 @@ def get_glob_base(path: Path) -> Path:
     return path if path.exists() else Path(_WILDCARD_COMPONENT.split(str(path))[0])
 
 
-def _watch_unless_excluded(path: Path, config: Config, result: SourceResult) -> None:
-    # Watched paths are stored, so an excluded one must not be among them.
-    if str(path) not in result.watched_paths and not is_path_excluded(config, path):
+def _watch_once(path: Path, result: SourceResult) -> None:
+    if str(path) not in result.watched_paths:  # A later version could hide a change since the path was listed.
         result.watch_path(path)
 
 
-def find_file_ignoring_case(path: Path, config: Config, result: SourceResult) -> Path:
+def find_file_ignoring_case(path: Path, result: SourceResult) -> Path:
     """Return the existing file whose name equals that of `path` in any case, so that Linux behaves like macOS."""
     if not os.path.lexists(path):
-        _watch_unless_excluded(path.parent, config, result)
+        _watch_once(path.parent, result)
         names = (name for name in os.listdir(path.parent) if name.lower() == path.name.lower())
         path = path.with_name(next(names, path.name))
     os.stat(path)
     return path
 
 
-def _walk_directory(root: Path, config: Config, result: SourceResult, *, is_recursive: bool) -> list[Path]:
+def _walk_directory(root: Path, result: SourceResult, *, is_recursive: bool) -> list[Path]:
     def report_error(error: OSError) -> None:
         result.problems.append(Problem.from_read_error(error.filename, error))
 
@@ -74,7 +73,7 @@ def _walk_directory(root: Path, config: Config, result: SourceResult, *, is_recu
     for directory, subdirectory_names, names in os.walk(root, onerror=report_error):
         subdirectory_names[:] = [name for name in subdirectory_names if is_recursive and not name.startswith(".")]
         for name in subdirectory_names:
-            _watch_unless_excluded(Path(directory, name), config, result)
+            _watch_once(Path(directory, name), result)
         files += [Path(directory, name) for name in names if _has_note_suffix(name) and not name.startswith(".")]
         if len(files) > _MAX_FILE_COUNT:
             raise MorningError(
@@ -83,10 +82,10 @@ def _walk_directory(root: Path, config: Config, result: SourceResult, *, is_recu
     return files
 
 
-def _expand_glob(base: Path, pattern: Path, config: Config, result: SourceResult) -> list[Path]:
+def _expand_glob(base: Path, pattern: Path, result: SourceResult) -> list[Path]:
     for directory_pattern in reversed(pattern.parents[:-1]):  # The directories that the glob lists on the way down.
         for name in iglob(f"{directory_pattern}/", root_dir=base, recursive=True):
-            _watch_unless_excluded(base / name, config, result)
+            _watch_once(base / name, result)
     return [base / name for name in iglob(str(pattern), root_dir=base, recursive=True) if _has_note_suffix(name)]
 
 

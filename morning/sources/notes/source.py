@@ -84,7 +84,7 @@ def _assign_settings(
         try:
             if setting.name == "include":
                 tree_paths.update(watch_included_tree(path, config, path_result))
-            files = list_note_files(path, config, path_result, allow_glob=setting.name == "include")
+            files = list_note_files(path, path_result, allow_glob=setting.name == "include")
         except FileNotFoundError as error:  # Caught here to keep the watched paths.
             if not setting.is_default:  # Default notes are optional.
                 path_result.problems = [Problem.from_read_error(path, error)]

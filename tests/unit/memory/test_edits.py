@@ -60,13 +60,13 @@ def test_arbitrary_proposals_respect_line_count_bounds_and_undo_restores_bytes(t
         with open_database("write", Config()) as database:
             store_proposals(database, build_edits(proposals, [memory], lambda _: []), today)
             edits = screen_proposals(database, Config(), today, is_first_day=False, is_preview=False)
-            apply_verified_edits(database, Config(), today, edits, {edit.key: "" for edit in edits})
+            apply_verified_edits(database, today, edits, {edit.key: "" for edit in edits})
             original_line_count = len(split_lines(original_bytes))
             edited_line_count = len(split_lines(memory_index.read_bytes()))
             assert original_line_count / 2 <= edited_line_count <= original_line_count * 2
-            for edit in list_edits(database, Config(), today):
+            for edit in list_edits(database, today):
                 if edit.state == "applied":
-                    undo_edit(database, Config(), today, None)
+                    undo_edit(database, today, None)
         assert memory_index.read_bytes() == original_bytes
         assert outside_path.read_bytes() == original_bytes
         assert os.listdir(memory_index.parent) == ["MEMORY.md"]

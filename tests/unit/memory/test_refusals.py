@@ -1,10 +1,17 @@
+from datetime import date
+
 import pytest
+from msgspec.structs import replace
 from support.memory import (
     NEW_LINE,
 )
 
+from morning.core.config import Config
 from morning.core.source_records import MemoryEdit
+from morning.memory.edits import list_edits, store_proposals
 from morning.memory.guards import check_resemblance, is_rewording
+from morning.memory.tables import save_memory_edit
+from morning.state.database import open_database
 
 
 @pytest.mark.parametrize(
@@ -25,3 +32,15 @@ def test_refusal_covers_rewordings_in_same_directory(path, new_line, expected_ou
     edit = MemoryEdit(path=path, new_line=new_line, **fields)
     outcome = "waits" if check_resemblance(edit, refused) else "unaffected"
     assert ("dropped" if is_rewording(edit, refused) else outcome) == expected_outcome
+
+
+def test_refusal_that_exclude_hides_still_prevents_the_edit(user):
+    fields = {"project_directory": "/api", "old_line": "", "reason": "", "evidence": [], "hash_before": ""}
+    edit, today = MemoryEdit(key="k", path="/api/MEMORY.md", new_line=NEW_LINE, **fields), date(2027, 1, 5)
+    refused = replace(edit, state="rejected", updated_on=today, session_directories=["/acme"])
+    with open_database("write", Config(exclude=("/acme",))) as database:
+        save_memory_edit(database, refused)
+        store_proposals(database, [edit], today)
+        assert list_edits(database, today) == []
+    with open_database("read", Config()) as database:
+        assert list_edits(database, today) == [refused]

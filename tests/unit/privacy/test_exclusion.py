@@ -1,12 +1,16 @@
+from typing import get_args
+
 import pytest
+from msgspec.structs import fields
 from support.transcripts import parse_records
 
 from morning.core.config import Config
-from morning.core.facts import SessionReport
+from morning.core.facts import BaseFact, SessionReport
 from morning.core.project import Project
-from morning.privacy.exclusion import is_fact_excluded, is_path_excluded
+from morning.privacy.exclusion import Excludable, is_excluded, is_path_excluded
 from morning.sessions.agents.parser import list_mentioned_paths
 from morning.sessions.projects import find_owner_of_removed_worktree
+from morning.state.migrations import list_tables
 
 
 @pytest.fixture
@@ -41,12 +45,12 @@ def test_pattern_covers_directories_and_symlink_targets(home, pattern):
 )
 def test_report_is_excluded_by_any_spelling_of_its_project(home, name, expected):
     report = SessionReport(key="k", text="", is_untrusted=False, project=Project(name), occurred_at=0)
-    assert is_fact_excluded(Config(exclude=(f"{home}/clients/*",)), report) == expected
+    assert is_excluded(Config(exclude=(f"{home}/clients/*",)), report) == expected
 
 
 def test_report_is_excluded_by_a_subdirectory_that_is_not_a_checkout(home):
     report = SessionReport(key="k", text="", is_untrusted=False, project=Project("Globex"), occurred_at=0)
-    assert is_fact_excluded(Config(exclude=(f"{home}/clients",)), report)
+    assert is_excluded(Config(exclude=(f"{home}/clients",)), report)
 
 
 def test_symlink_to_home_in_excluded_project_does_not_exclude_other_projects(home):
@@ -77,3 +81,15 @@ def test_removed_worktree_is_attributed_through_absolute_or_relative_link(home, 
     config = Config(exclude=(str(repository),))
     digest = parse_records(["fix it"], cwd=str(home / "code/hotfix/src"), gitBranch="HEAD")
     assert find_owner_of_removed_worktree(config, digest, []) == str(repository)
+
+
+def has_fact_field(record_type):
+    field_types = [*(get_args(field.type) or [field.type]) for field in fields(record_type)]
+    return any(isinstance(field_type, type) and issubclass(field_type, BaseFact) for field_type in field_types)
+
+
+def test_every_stored_record_with_a_fact_is_excludable():
+    record_types = [table.record_type for table in list_tables() if table.record_type is not dict]
+    fact_record_types = list(filter(has_fact_field, record_types))
+    assert fact_record_types
+    assert all(issubclass(record_type, Excludable) for record_type in fact_record_types)

@@ -11,7 +11,7 @@ from morning.core.config import Config, SessionsConfig
 from morning.core.session_digest import Turn
 from morning.core.source_records import SourceRequest
 from morning.core.time import compute_next_window
-from morning.privacy.exclusion import is_fact_excluded
+from morning.privacy.exclusion import is_excluded
 from morning.sessions.agents.parser import DigestParser, build_prompt
 from morning.sessions.agents.registry import AGENTS, Agent
 from morning.sessions.discovery import find_recent_project_directories
@@ -82,10 +82,10 @@ def test_registered_agent_is_read_and_resumed_unless_switched_off_or_excluded(pr
     assert (session.text, session.project.name) == ("Round yen", "api")
     assert format_location(session.location, project_directory) == "cd ~/api && toy --continue session-1"
     assert find_recent_project_directories(request) == [str(project_directory)]
-    assert not is_fact_excluded(request.config, session)
+    assert not is_excluded(request.config, session)
 
     switched_off = build_request(sessions=ToySessionsConfig())
     excluded = build_request(sessions=ToySessionsConfig(toy=True), exclude=(str(project_directory),))
     for request in (switched_off, excluded):
         assert collect_sessions(request).facts == []
-        assert is_fact_excluded(request.config, session)
+        assert is_excluded(request.config, session)
