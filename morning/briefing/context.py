@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from morning.briefing.mode import BriefingMode
 from morning.core.config import Config
 from morning.core.errors import Problem
-from morning.core.facts import ClaudeCodeChange, Fact, Snapshot, Story, WorkEvent
+from morning.core.facts import Branch, ClaudeCodeChange, Fact, Snapshot, Story, WorkEvent
 from morning.core.project import Project
 from morning.core.source_records import MemoryEdit, ModelCallRecord
 from morning.items.merging import OpenItem
@@ -59,7 +59,8 @@ class BriefingContext:
 
     def list_facts(self) -> list[Fact]:
         open_facts = (item.fact for item in self.open_items)
-        return [*self.work_events, *open_facts, *self.snapshots, *self.changes, *self.stories]
+        snapshots = (fact for fact in self.snapshots if not isinstance(fact, Branch))
+        return [*self.work_events, *open_facts, *snapshots, *self.changes, *self.stories]
 
     def is_closed(self, fact: Fact) -> bool:
         """Return whether the user marked `fact` done or snoozed it. Any focus item can be, not only an open item."""

@@ -22,7 +22,7 @@ from morning.privacy.exclusion import is_excluded, is_path_excluded
 from morning.privacy.redaction import redact_secrets
 from morning.privacy.sanitization import sanitize_line, sanitize_record
 from morning.run.checkboxes import import_checked_items
-from morning.sources.git.current_project import require_included_directory, resolve_project_option
+from morning.sources.git.discovery import require_included_directory, resolve_project_option
 from morning.sources.notes.discovery import find_file_ignoring_case, has_placeholder
 from morning.sources.notes.note import Note
 from morning.sources.notes.reminders import (

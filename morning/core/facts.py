@@ -23,6 +23,8 @@ type LongText = Annotated[str, MaxLength(2000)]
 type Category = Literal["commitment", "next_action", "follow_up", "decision", "waiting", "deferred"]
 # "retired" marks an item that was stored by a rule that no longer exists.
 type Rule = Literal["promise", "interruption", "error", "question", "plan", "test", "model", "pull_request", "retired"]
+# "new" has no commit of its own yet. "shared" is the default branch, or another of `DEFAULT_BRANCH_NAMES`.
+type BranchStatus = Literal["shared", "new", "unmerged", "merged"]
 type PullRequestStatus = Literal["failing", "changes_requested", "conflicting", "approved", "waiting", "draft"]
 
 SESSION_ITEMS_SOURCE = "session items"  # The `source` of the items that the rules and the analysis find in sessions.
@@ -68,7 +70,9 @@ class BaseEvent(BaseFact, frozen=True, kw_only=True):
 
 
 class Commit(BaseEvent, frozen=True, kw_only=True, tag="commit"):
-    """One of the user's commits. `text` is its subject. `branch` is empty if it is on a shared branch, or on none."""
+    """One of the user's commits. `text` is its subject. `branch` is empty if it was made on a shared branch."""
+
+    is_merge: bool = False  # It has several parents.
 
 
 class SessionActivity(BaseEvent, frozen=True, kw_only=True, tag="session"):
@@ -251,6 +255,21 @@ class GitHubRemainder(BaseFact, frozen=True, kw_only=True, tag="github_count"):
     """`text` counts what the GitHub source does not name."""
 
 
+class Branch(BaseFact, frozen=True, kw_only=True, tag="branch_state"):
+    """Where `branch` stands. `text` is its name. The commits are the user's and, on a shared branch, recent."""
+
+    status: BranchStatus
+    is_default: bool = False
+    worktree: str = ""  # The directory that has it checked out.
+    created_at: float = 0  # 0 if no reflog shows it, as for a branch that only a remote has.
+    merged_at: float = 0
+    pull_request_number: int = 0  # Set if the merge's message has it.
+    commit_count: int = 0  # Without merge commits, as are the last two fields.
+    unpushed_count: int = 0
+    last_commit_at: float = 0
+    last_commit_subject: Title = ""
+
+
 class UncommittedChanges(BaseFact, frozen=True, kw_only=True, tag="uncommitted"):
     file_names: tuple[Title, ...]  # The first few.
     modified_at: float
@@ -326,6 +345,7 @@ OpenItemFact = NoteItem | SessionItem | GitItem | PullRequest | ReviewRequest | 
 CalendarFact = Meeting | CalendarSummary
 Snapshot = (
     CalendarFact
+    | Branch
     | UncommittedChanges
     | ProjectStatus
     | Draft

@@ -14,7 +14,8 @@ from morning.core.text import MaxLength
 
 type ProjectId = str  # The main checkout. For a project of which only the name is known, that name in lower case.
 
-SHARED_BRANCHES = ("", "HEAD", "main", "master")  # Work on these is not about one pull request.
+DEFAULT_BRANCH_NAMES = ("main", "master", "trunk", "develop")  # In order of precedence, after origin/HEAD.
+SHARED_BRANCHES = ("", "HEAD", *DEFAULT_BRANCH_NAMES)  # Work on these is not about one pull request.
 
 
 class Project(Struct, frozen=True, omit_defaults=True):

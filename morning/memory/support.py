@@ -104,7 +104,7 @@ def read_commit_statements(config: Config, main_checkout: str, start: float, end
         repository = open_repository(checkout, config.git.authors)
         if not repository.author_emails:
             return []
-        entries = select_user_commits(repository, read_history(repository, start), start, co_authored=False)
+        entries = select_user_commits(repository, read_history(checkout, start), start, co_authored=False)
     except READ_ERRORS:  # The git source reports it. An edit that needed these commits waits for review.
         return []
     return [

@@ -61,7 +61,7 @@ def find_owner_of_removed_worktree(
         if _has_branch(checkout, branch) and (checkout in excluded or _is_same_branch(checkout, digest, branch)):
             return str(checkout.main_directory)
     name_prefixes = tuple(f"{checkout.main_directory.name}{separator}" for checkout in excluded for separator in "-_.")
-    is_suspect = branch not in SHARED_BRANCHES or os.path.basename(directory).startswith(name_prefixes)
+    is_suspect = _is_worktree_branch(branch) or os.path.basename(directory).startswith(name_prefixes)
     return None if excluded and is_suspect else directory
 
 
@@ -90,8 +90,13 @@ def _is_worktree_registered(checkout: Checkout, directory: str) -> bool:
     return False
 
 
+def _is_worktree_branch(branch: str) -> bool:
+    """Return whether `branch` is usual in a linked worktree. For `exclude`, "develop" beside "main" is."""
+    return branch not in SHARED_BRANCHES or branch == "develop"
+
+
 def _has_branch(checkout: Checkout, branch: str) -> bool:
-    if branch in SHARED_BRANCHES:
+    if not _is_worktree_branch(branch):
         return False
     ref_names = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
     with suppress(OSError):

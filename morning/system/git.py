@@ -49,6 +49,19 @@ class Checkout:
         return [(link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links]
 
 
+def build_project(checkout: Checkout, directory: Path | None = None) -> Project:
+    """Return the project of `checkout`. `directory` is where the work was done, by default the main checkout."""
+    main_directory = checkout.main_directory
+    directory = directory or main_directory
+    # A bare repository is listed, so that `exclude` covers its stored facts.
+    bare = tuple(
+        str(path) for path in checkout.list_equivalent_paths() if path not in (checkout.directory, main_directory)
+    )
+    return Project(
+        main_directory.name, str(directory), "" if directory == main_directory else str(main_directory), bare
+    )
+
+
 def find_checkout_at(directory: Path) -> Checkout | None:
     """Return the checkout whose top level is `directory`, if any."""
     dot_git = directory / ".git"
@@ -135,9 +148,3 @@ def _build_environment_overrides() -> dict[str, str | None]:
         "GIT_FLUSH": "0",
         "LC_ALL": "C",
     }
-
-
-def build_checkout_project(checkout: Checkout) -> Project:
-    """Return the project of `checkout`, with `checkout` as the directory in which the work was done."""
-    directory, main_directory = str(checkout.directory), str(checkout.main_directory)
-    return Project(checkout.main_directory.name, directory, "" if directory == main_directory else main_directory)

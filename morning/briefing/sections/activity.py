@@ -164,8 +164,8 @@ class _ProjectActivity:
         return bool(self._list_session_tasks(session)), has_open_item, effort, session.occurred_at
 
     def _format_outcomes(self) -> Spans:
-        subjects = [fact.text for fact in reversed(self.facts) if isinstance(fact, Commit)]
-        subjects.sort(key=lambda subject: subject.startswith("Merge "))
+        commits = [fact for fact in reversed(self.facts) if isinstance(fact, Commit)]
+        subjects = [commit.text for commit in sorted(commits, key=lambda commit: commit.is_merge)]
         entries = [
             f"Decided: {fact.text}" if fact.is_decision else fact.text
             for fact in self.facts

@@ -23,8 +23,6 @@ from morning.privacy.readable_fields import SESSION_FALLBACK_TITLE
 _MAX_SUMMARY_LENGTH = 160
 _NOISE_SUBJECT = re.compile(
     r"""(?:fixup|squash|amend)!
-      | Merged?\ (?:branch(?:es)?\ |remote-tracking\ |pull\ request\ |tag\ |commit\ |PR\ \d|in\ \S+\ \(
-          |(?:\S+/)?(?:main|master|develop)\b(?:\ into\ |$)|\S+/\S+(?:\ into\ |$))
       | (?:wip|tmp|temp|fixup|oops|(?:fix\ )?(?:typos?|lint|formatting)|\(no\ subject\))\W*$""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -78,7 +76,7 @@ def _list_statements(work: list[ProjectFact], completed: list[OpenItemFact]) -> 
     yield from ((fact, fact.text, "") for fact in report_entries if not fact.is_decision)
     yield from ((fact, fact.text, get_branch(fact)) for fact in completed)
     commits = [fact for fact in reversed(work) if isinstance(fact, Commit)]
-    notable_commits = [commit for commit in commits if not _NOISE_SUBJECT.match(commit.text)]
+    notable_commits = [commit for commit in commits if not (commit.is_merge or _NOISE_SUBJECT.match(commit.text))]
     for commit in notable_commits:
         if not any(_is_part_of(commit, merge) for merge in merges):
             yield commit, commit.text, commit.branch

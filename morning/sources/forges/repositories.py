@@ -12,7 +12,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from morning.core.errors import READ_ERRORS
-from morning.core.project import Project
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.privacy.exclusion import is_path_excluded, list_excluded_directories
 from morning.sources.git.discovery import discover_checkouts
@@ -46,12 +45,6 @@ class LocalRepository:
     checkout: Checkout
     remotes: dict[Remote, bool]  # True for `origin`.
     branch_tips: dict[str, str] | None = None
-
-    @property
-    def project(self) -> Project:
-        directory = self.checkout.main_directory
-        others = {str(path) for path in self.checkout.list_equivalent_paths()} - {str(directory)}
-        return Project(directory.name, str(directory), visited_directories=tuple(sorted(others)))
 
     def get_branch_tip(self, branch: str) -> str:
         """Return the hash of the local `branch`, or "" if there is none."""

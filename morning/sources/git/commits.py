@@ -1,27 +1,37 @@
 """Parses `git log`, and turns the user's commits into facts."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from morning.core.config import Config
 from morning.core.facts import Commit
 from morning.core.project import Project
 from morning.core.text import compute_key
+from morning.privacy.exclusion import can_exclude_descendant, is_path_excluded
 from morning.sources.git.repository import Repository, is_claude_contact, parse_email
-from morning.system.git import Checkout, run_git
+from morning.system.git import run_git
 
 _FORMAT = (
-    "--format=%x01%H %at %ct %T %S%n%P%n%an <%ae>%n%cn <%ce>%n"
-    "%(trailers:key=Co-authored-by,valueonly,unfold,separator=%x02)%n%s"
-)
-_ENTRY = re.compile(
-    r"(?<![^\0])\x01(\w+) (\d+) (\d+) (\w+) (.*)\n(.*)\n(.*)\n(.*)\n(.*)\n([^\0]*)((?:\0(?!\x01)[^\0]*)*)"
+    "--format=%H %at %ct %T %P%n%an <%ae>%n%cn <%ce>%n"
+    "%(trailers:key=Co-authored-by,valueonly,unfold,separator=%x02)%n%s%n%b"
 )
 _CO_AUTHOR = re.compile(r"(?<![^\x02])[^<>\x02]*<[^<>\x02]+>")
 _STORED_HASH_LENGTH = 10
+# The messages that git and the forges write for a merge or a squash.
+_PULL_REQUEST_SUFFIX = re.compile(r" \(#(\d{1,9})\)$")
+_PULL_REQUEST_SUBJECT = re.compile(
+    r"Merge pull request #(\d{1,9}) |Merged PR (\d{1,9}):|(?!Revert \").*\((?:pull request )?#(\d{1,9})\)$"
+)
+_MERGE_REQUEST_TRAILER = re.compile(r"(?m)^See merge request \S*!(\d{1,9})$")
+_MERGED_BRANCH = re.compile(
+    r"Merge branch '(\S+)'(?! \(early part\))|Merge remote-tracking branch '[^/\s]+/(\S+)'"
+    r"|Merge pull request #\d+ from [^/\s]+/(\S+)|Merged in (\S+)"
+)
+
+type Change = tuple[int, str]  # A commit's author date and subject, which a rebase preserves.
 
 
 class LogEntry(NamedTuple):
@@ -29,14 +39,13 @@ class LogEntry(NamedTuple):
     authored_at: int
     committed_at: int
     tree: str
-    start_revision: str  # The revision from which the walk reached it.
     parents: list[str]
     author: str  # "Name <email>" before any mailmap, as are the next two.
     committer: str
     co_authors: list[str]
     subject: str
-    raw_changes: str  # Empty without `--raw`.
-    branch: str = ""  # Set by `select_user_commits`.
+    body: str
+    branch: str = ""  # From `BranchGraph.get_commit_branch`. Set only for the commits that become facts.
 
     @property
     def key(self) -> str:
@@ -46,6 +55,31 @@ class LogEntry(NamedTuple):
     def short_hash(self) -> str:
         return self.hash[:_STORED_HASH_LENGTH]
 
+    @property
+    def change(self) -> Change:
+        return self.authored_at, self.subject
+
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
+    @property
+    def merged_branch(self) -> str:
+        """The source branch that its subject names, or ""."""
+        return _get_matched_group(_MERGED_BRANCH.match(self.subject))
+
+    @property
+    def pull_request_number(self) -> int:
+        """The number of the pull request that it merged, or 0."""
+        match = _PULL_REQUEST_SUBJECT.match(self.subject) or _MERGE_REQUEST_TRAILER.search(self.body)
+        return int(_get_matched_group(match) or 0)
+
+    @property
+    def listed_subjects(self) -> set[str]:
+        """The lines of its message, without the markup that a squash adds to a subject."""
+        lines = (line.strip().removeprefix("* ").removeprefix("- ") for line in self.body.split("\n"))
+        return {self.subject, _PULL_REQUEST_SUFFIX.sub("", self.subject), *lines}
+
 
 class RepositoryCommits(NamedTuple):
     project: Project
@@ -54,31 +88,29 @@ class RepositoryCommits(NamedTuple):
     entries: Sequence[LogEntry]  # Newest first. Empty if they are already stored as events.
 
 
-def run_log(directory: Path, *arguments: str, revisions: Sequence[str] | None = None) -> str:
+def _get_matched_group(match: re.Match[str] | None) -> str:
+    return next(filter(None, match.groups())) if match else ""
+
+
+def run_log(directory: Path, revisions: Sequence[str], *options: str, paths: Sequence[str] = ()) -> str:
     """Run `git log`. `revisions` go through stdin, which has no length limit, and missing ones are ignored."""
-    options = ["--no-mailmap", "--no-color", "--no-follow", "--encoding=UTF-8"]
-    if revisions is None:
-        return run_git(directory, "log", *options, *arguments)
-    options += ["--ignore-missing", "--stdin"]
-    return run_git(directory, "log", *options, *arguments, input_lines=revisions) if revisions else ""
+    common_options = ("-z", "--no-mailmap", "--no-color", "--no-follow", "--encoding=UTF-8", "--ignore-missing")
+    arguments = ("log", *common_options, *options, "--stdin", "--", *paths)
+    return run_git(directory, *arguments, input_lines=revisions) if revisions else ""
 
 
-def format_since_option(timestamp: float) -> str:
-    return f"--since=@{max(0, int(timestamp))} +0000"
+def read_log_entries(
+    directory: Path, revisions: Sequence[str], *options: str, paths: Sequence[str] = ()
+) -> list[LogEntry]:
+    return list(map(_parse_log_entry, run_log(directory, revisions, _FORMAT, *options, paths=paths).split("\0")[:-1]))
 
 
-def read_log_entries(directory: Path, revisions: Sequence[str], *options: str) -> list[LogEntry]:
-    output = run_log(directory, "-z", _FORMAT, *options, "--", revisions=revisions)
-    return [
-        LogEntry(
-            commit_hash, int(authored_at), int(committed_at), tree, start_revision, parents.split(),
-            author, committer, _CO_AUTHOR.findall(trailers), subject, raw_changes,
-        )
-        for (
-            commit_hash, authored_at, committed_at, tree, start_revision, parents,
-            author, committer, trailers, subject, raw_changes,
-        ) in _ENTRY.findall(output)
-    ]  # fmt: skip
+def _parse_log_entry(record: str) -> LogEntry:
+    header, author, committer, trailers, subject, body = record.split("\n", 5)
+    commit_hash, authored_at, committed_at, tree, parents = header.split(" ", 4)
+    dates = int(authored_at or 0), int(committed_at or 0)  # Git prints nothing for a malformed date.
+    co_authors = _CO_AUTHOR.findall(trailers)
+    return LogEntry(commit_hash, *dates, tree, parents.split(), author, committer, co_authors, subject, body)
 
 
 def select_user_entries(repository: Repository, entries: Sequence[LogEntry], *, co_authored: bool) -> list[LogEntry]:
@@ -96,11 +128,18 @@ def select_user_entries(repository: Repository, entries: Sequence[LogEntry], *, 
     ]
 
 
-def list_worktree_heads(checkout: Checkout) -> list[str]:
-    """Return the HEAD ref of every worktree, or nothing if the repository of `checkout` has no linked worktree."""
-    worktrees_directory = checkout.common_directory / "worktrees"
-    names = os.listdir(worktrees_directory) if worktrees_directory.is_dir() else []
-    return ["main-worktree/HEAD", *(f"worktrees/{name}/HEAD" for name in names)] if names else []
+def find_excluded_commits(config: Config, repository: Repository, entries: Sequence[LogEntry]) -> set[str]:
+    """Return the hashes of the `entries` that touch only an excluded part of `repository`."""
+    if not can_exclude_descendant(config, repository.main_directory):
+        return set()
+    excluded_hashes = set()
+    options = ("--no-walk", "--name-only", "--no-renames", "--format=%x01%H")
+    for record in run_log(repository.directory, [entry.hash for entry in entries], *options).split("\x01")[1:]:
+        commit_hash, *names = (field.removeprefix("\n") for field in record.split("\0"))
+        paths = [repository.main_directory / name for name in names if name]
+        if paths and all(is_path_excluded(config, path) for path in paths):
+            excluded_hashes.add(commit_hash)
+    return excluded_hashes
 
 
 def build_commit_facts(logs: Iterable[RepositoryCommits]) -> list[Commit]:
@@ -118,16 +157,14 @@ def build_commit_facts(logs: Iterable[RepositoryCommits]) -> list[Commit]:
             first_hashes, first_origin_key = first_occurrences[key]
             if first_origin_key != origin_key and first_hashes.isdisjoint(hashes_by_key[key]):
                 key = compute_key(key, project.directory)  # A script committed to two projects at once.
-            subject = entry.subject or "(no subject)"
-            commits.setdefault(
-                key,
-                Commit(
+            if key not in commits:
+                commits[key] = Commit(
                     key=key,
-                    text=subject,
+                    text=entry.subject or "(no subject)",
                     is_untrusted=False,
                     project=project,
                     occurred_at=entry.authored_at,
                     branch=entry.branch,
-                ),
-            )
+                    is_merge=entry.is_merge,
+                )
     return list(commits.values())

@@ -1,4 +1,4 @@
-"""Finds the user's checkouts under `git.roots`, in the workspace and around recent sessions."""
+"""Finds the user's checkouts, under `git.roots` and around recent sessions, and the one that a command is about."""
 
 import os
 from collections import defaultdict
@@ -7,15 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from morning.core.config import Config
-from morning.core.errors import Problem, ProblemCode
+from morning.core.errors import Problem, ProblemCode, UsageError
+from morning.core.paths import abbreviate_home
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key
 from morning.privacy.exclusion import is_path_excluded, list_unmatched_patterns
 from morning.sessions.agents.registry import list_enabled_agents
-from morning.sessions.discovery import find_recent_project_directories, find_start_directories
-from morning.sources.git.watched_paths import watch_checkout_marker
-from morning.system.deadline import read_concurrently
+from morning.sessions.projects import is_directory_excluded
 from morning.system.git import Checkout, find_checkout_at, find_enclosing_checkout
+lazy from morning.sessions.discovery import find_recent_project_directories, find_start_directories
+lazy from morning.system.deadline import read_concurrently
 
 _MAX_SEARCH_DEPTH = 4
 _IGNORED_DIRECTORY_NAMES = frozenset({"node_modules", "venv", "vendor", "site-packages", "Library"})
@@ -58,7 +59,7 @@ def _list_nested_worktrees(checkout: Checkout) -> list[Checkout]:
 def _search_directory(directory: Path, config: Config, depth: int, result: SourceResult) -> Iterator[Checkout]:
     """Yield the checkouts in `directory` and up to `depth` levels below it."""
     try:
-        watch_checkout_marker(directory, result)
+        _watch_checkout_marker(directory, result)
         if checkout := find_checkout_at(directory):
             yield checkout
             # A root may be a repository that contains others. Below a root, a nested repository is a dependency.
@@ -79,11 +80,17 @@ def _search_directory(directory: Path, config: Config, depth: int, result: Sourc
 def _search_ancestors(directory: Path, result: SourceResult) -> list[Checkout]:
     """Return the checkout that contains `directory`, if any, and watch each directory up to it."""
     for candidate in (directory, *directory.parents):
-        watch_checkout_marker(candidate, result)
+        _watch_checkout_marker(candidate, result)
         if candidate == Path.home() or os.path.exists(candidate / ".git"):
             break
     checkout = find_enclosing_checkout(directory)
     return [checkout] if checkout else []
+
+
+def _watch_checkout_marker(directory: Path, result: SourceResult) -> None:
+    """Watch the path that appears or disappears when `directory` becomes or stops being a checkout."""
+    dot_git = directory / ".git"
+    result.watch_path(dot_git if dot_git.is_file() else dot_git / "HEAD")
 
 
 def _group_by_repository(checkouts: list[Checkout], config: Config) -> dict[Path, list[Checkout]]:
@@ -105,3 +112,34 @@ def list_exclusion_problems(config: Config) -> list[Problem]:
         )
         for pattern in (list_unmatched_patterns(config, find_start_directories(config, 0)) if config.exclude else ())
     ]
+
+
+def require_included_directory(config: Config, consequence: str) -> Path:
+    """Return the working directory. If it is excluded or deleted, raise a `UsageError` that ends with `consequence`."""
+    try:
+        directory = Path.cwd()
+    except FileNotFoundError as error:  # A removed worktree, whose project cannot be compared with `exclude`.
+        raise UsageError(f"This directory no longer exists, so {consequence}.", "Change to the project.") from error
+    if is_directory_excluded(config, str(directory)):
+        raise UsageError(f"This directory is under `exclude`, so {consequence}.")
+    return directory
+
+
+def resolve_project_option(request: SourceRequest, name: str | None, working_directory: Path) -> str:
+    """Return the main checkout that `name` means, or `name` if none matches. None means that of `working_directory`."""
+    checkout = find_enclosing_checkout(working_directory)
+    # A repository in the home directory tracks dotfiles.
+    current = [checkout.main_directory] if checkout and checkout.directory != Path.home() else []
+    if name is None:
+        return abbreviate_home(current[0]) if current else ""
+    if not (name := name.strip()):
+        return ""
+    if name.startswith(("/", "~", "./", "../")) or name in (".", ".."):
+        if not os.path.isdir(path := os.path.realpath(os.path.expanduser(name))):
+            raise UsageError(f"--project {name} is not a directory.")
+        return abbreviate_home(path)
+    directories = {*current, *discover_checkouts(request, SourceResult())}
+    matches = sorted(abbreviate_home(path) for path in directories if path.match(name, case_sensitive=False))
+    if len(matches) > 1:
+        raise UsageError(f'--project "{name}" matches {" and ".join(matches)}.', "Give one of those paths.")
+    return matches[0] if matches else name

@@ -1,93 +1,90 @@
-"""Finds the recent commits on every local and remote branch, without walking the whole history."""
+"""Reads a repository's refs, reflogs and recent commits, without walking the whole history."""
 
+import os
+import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from morning.core.project import SHARED_BRANCHES
-from morning.core.source_records import get_path_version
+from morning.core.project import DEFAULT_BRANCH_NAMES
 from morning.core.time import get_local_date
-from morning.sources.git.commits import (
-    LogEntry,
-    format_since_option,
-    list_worktree_heads,
-    read_log_entries,
-    run_log,
-    select_user_entries,
-)
+from morning.sources.git.commits import Change, LogEntry, read_log_entries, run_log, select_user_entries
 from morning.sources.git.repository import Repository
-from morning.system.git import run_git
+from morning.system.git import Checkout, run_git
 
 STASH_REF = "refs/stash"
-_REF_FORMAT = "--format=%(refname) %(objectname) %(committerdate:unix) %(upstream)"
-# `--since` stops at an old committer date. Probes look behind each such commit, in case its date is wrong.
-_MAX_PROBE_DEPTH = 100
-_DEEP_PROBE_COUNT = 20
-_SHARED_PROBE_COMMIT_COUNT = 5000  # Divided among the other probes.
-_MAX_WALK_COUNT = 10
-_MAX_FALLBACK_COMMIT_COUNT = 5000
+_REF_FORMAT = "--format=%(refname) %(objectname) %(symref) %(upstream) %(worktreepath)%00"
+# These hold the start of a long branch, and a recent commit behind one with a wrong date, where `--since` stops.
+_OLDER_COMMIT_COUNT = 5000
+_MAX_REFLOG_ENTRY_COUNT = 10_000
+_REFLOG_FORMAT = "--format=%gD %H %at %s%n%gs"
+_REFLOG_ENTRY = re.compile(r"([^ ]+)@\{(\d+)\} (\w+) (\d+) (.*)\n(.*)")
+_NEW_CHANGE = re.compile(r"(commit( \((amend|initial|cherry-pick)\))?|cherry-pick|revert|am): (?!fast-forward$)")
 
 
 class Ref(NamedTuple):
     hash: str
-    committed_at: int
     upstream: str
+    worktree: str  # The one that has it checked out.
 
 
-@dataclass
-class History:
-    refs: dict[str, Ref]  # Local branches, remote-tracking branches and the stash, by full name.
-    entries: dict[str, LogEntry] = field(default_factory=dict)  # Everyone's recent commits, by hash.
-    has_skewed_dates: bool = False  # `--since` alone would miss some of `entries`.
+class History(NamedTuple):
+    refs: dict[str, Ref]  # Local and remote-tracking branches, by full name.
+    default_branch: str
+    has_stash: bool
+    entries: dict[str, LogEntry]  # Everyone's commits by hash, newest first.
 
 
-def read_history(repository: Repository, start: float) -> History:
-    """Return the commits that were authored or committed at or after `start`."""
-    directory, refs = repository.directory, _read_refs(repository)
-    heads = ["HEAD", *list_worktree_heads(repository.checkout)]  # Any of them may be detached.
-    branches = {name: ref for name, ref in refs.items() if name != STASH_REF}
-    history = History(refs)
-    pending = [*heads, *(ref.hash for ref in branches.values() if ref.committed_at >= start)]
-    old_names = [name for name, ref in branches.items() if ref.committed_at < start]
-    # A branch that moved recently in spite of its old date is the likeliest to hide a recent commit.
-    old_names.sort(key=lambda name: -get_path_version(f"{repository.checkout.common_directory}/logs/{name}"))
-    old_tips, probed = [refs[name].hash for name in old_names], set[str]()
-    for _ in range(_MAX_WALK_COUNT):
-        entries = read_log_entries(directory, pending, format_since_option(start))
-        history.entries |= {entry.hash: entry for entry in entries}
-        parents = (*entry.parents for entry in history.entries.values())
-        probed.update(entry.start_revision for entry in entries)  # A recent HEAD, whose parents are probed instead.
-        boundary = [
-            revision
-            for revision in dict.fromkeys((*heads, *parents, *old_tips))
-            if revision not in history.entries and revision not in probed
-        ]
-        probed.update(boundary)
-        pending = [found for found in _probe_ancestors(repository, boundary, start) if found not in history.entries]
-        if not pending:
-            break
-        history.entries |= {entry.hash: entry for entry in read_log_entries(directory, pending, "--no-walk")}
-        history.has_skewed_dates = True
-    return history
+class ReflogEntry(NamedTuple):
+    occurred_at: int
+    hash: str
+    change: Change
+    message: str
+
+    @property
+    def is_new_change(self) -> bool:
+        return bool(_NEW_CHANGE.match(self.message))
 
 
-def _read_refs(repository: Repository) -> dict[str, Ref]:
-    output = run_git(repository.directory, "for-each-ref", _REF_FORMAT, "refs/heads", "refs/remotes", STASH_REF)
-    rows = (line.split(" ") for line in output.split("\n") if line)
-    return {name: Ref(tip, int(committed_at or 0), upstream) for name, tip, committed_at, upstream in rows}
+def get_branch_name(ref_name: str) -> str:
+    return ref_name.split("/", 2 if ref_name.startswith("refs/heads/") else 3)[-1]
 
 
-def _probe_ancestors(repository: Repository, revisions: Sequence[str], start: float) -> list[str]:
-    """Return the hashes with a date from `start` among `revisions` and their nearest first-parent ancestors."""
-    shared_depth = min(_MAX_PROBE_DEPTH, _SHARED_PROBE_COMMIT_COUNT // (len(revisions) + 1))
-    ancestors = [
-        f"{revision}~{depth}"
-        for index, revision in enumerate(revisions)
-        for depth in range(1 + (_MAX_PROBE_DEPTH if index < _DEEP_PROBE_COUNT else shared_depth))
-    ]
-    output = run_log(repository.directory, "--no-walk=unsorted", "--format=%H %at %ct", "--", revisions=ancestors)
-    rows = map(str.split, output.splitlines())
-    return [commit_hash for commit_hash, *dates in rows if any(int(date) >= start for date in dates)]
+def list_heads(checkout: Checkout) -> list[str]:
+    """Return the HEAD ref of every worktree of the repository of `checkout`."""
+    worktrees_directory = checkout.common_directory / "worktrees"
+    names = os.listdir(worktrees_directory) if worktrees_directory.is_dir() else []
+    return ["main-worktree/HEAD", *(f"worktrees/{name}/HEAD" for name in names)] if names else ["HEAD"]
+
+
+def read_history(checkout: Checkout, start: float) -> History:
+    """Return the refs, every commit from `start`, and the next `_OLDER_COMMIT_COUNT` commits."""
+    refs, default_names = dict[str, Ref](), list(DEFAULT_BRANCH_NAMES)
+    output = run_git(checkout.directory, "for-each-ref", _REF_FORMAT, "refs/heads", "refs/remotes", STASH_REF)
+    for row in output.split("\0\n")[:-1]:
+        name, tip, target, upstream, worktree = row.split(" ", 4)
+        if not target:
+            refs[name] = Ref(tip, upstream, worktree)
+        elif name == "refs/remotes/origin/HEAD":
+            default_names.insert(0, get_branch_name(target))
+    has_stash = refs.pop(STASH_REF, None) is not None
+    branch_names = set(map(get_branch_name, refs))
+    default_branch = next((name for name in default_names if name in branch_names), "")
+    tips = [*list_heads(checkout), *(ref.hash for ref in refs.values())]  # A HEAD may be detached.
+    entries = read_log_entries(checkout.directory, tips, f"--since=@{max(0, int(start))} +0000")
+    entries += read_log_entries(checkout.directory, tips, f"--skip={len(entries)}", f"-{_OLDER_COMMIT_COUNT}")
+    return History(refs, default_branch, has_stash, {entry.hash: entry for entry in entries})
+
+
+def read_reflogs(checkout: Checkout, ref_names: Sequence[str]) -> defaultdict[str, list[ReflogEntry]]:
+    """Return the entries of each of `ref_names`, oldest first."""
+    options = ("--walk-reflogs", "--date=unix", f"-{_MAX_REFLOG_ENTRY_COUNT}", _REFLOG_FORMAT)
+    rows = run_log(checkout.directory, ref_names, *options).split("\0")
+    reflogs = defaultdict[str, list[ReflogEntry]](list)
+    for match in filter(None, map(_REFLOG_ENTRY.match, reversed(rows))):
+        ref_name, occurred_at, commit_hash, authored_at, subject, message = match.groups()
+        reflogs[ref_name].append(ReflogEntry(int(occurred_at), commit_hash, (int(authored_at), subject), message))
+    return reflogs
 
 
 def select_user_commits(repository: Repository, history: History, start: float, *, co_authored: bool) -> list[LogEntry]:
@@ -97,34 +94,12 @@ def select_user_commits(repository: Repository, history: History, start: float, 
     latest_versions: dict[tuple[object, ...], LogEntry] = {}
     for entry in select_user_entries(repository, entries, co_authored=co_authored):
         latest_versions.setdefault((entry.author, entry.authored_at, entry.tree, *entry.parents), entry)
-    branches_by_hash = _map_branches(history)
-    return [entry._replace(branch=branches_by_hash.get(entry.hash, "")) for entry in latest_versions.values()]
-
-
-def _map_branches(history: History) -> dict[str, str]:
-    """Return the branch of each recent commit: "" if a shared one contains it, or else the one with the oldest tip."""
-    tips = []
-    for ref_name, ref in history.refs.items():
-        is_remote = ref_name.startswith("refs/remotes/")
-        name = ref_name.split("/", 3 if is_remote else 2)[-1]
-        if ref_name != STASH_REF:
-            tips.append((name not in SHARED_BRANCHES, is_remote, ref.committed_at, name, ref.hash))
-    branches_by_hash: dict[str, str] = {}
-    for is_feature_branch, _, _, name, tip in sorted(tips):
-        pending = [tip]
-        while pending:
-            if (entry := history.entries.get(pending.pop())) and entry.hash not in branches_by_hash:
-                branches_by_hash[entry.hash] = name if is_feature_branch else ""
-                pending += entry.parents
-    return branches_by_hash
+    return list(latest_versions.values())
 
 
 def list_last_day_commits(repository: Repository, end: float) -> list[LogEntry]:
     """Return the user's commits of the last day, up to `end`, that has any."""
-    options = ("--branches", "--remotes", f"--max-count={_MAX_FALLBACK_COMMIT_COUNT}")
-    entries = read_log_entries(repository.directory, ["HEAD", *list_worktree_heads(repository.checkout)], *options)
-    entries = select_user_entries(
-        repository, [entry for entry in entries if entry.authored_at <= end], co_authored=True
-    )
+    entries = select_user_commits(repository, read_history(repository.checkout, end), 0, co_authored=True)
+    entries = [entry for entry in entries if entry.authored_at <= end]
     last_day = get_local_date(max((entry.authored_at for entry in entries), default=0))
     return [entry for entry in entries if get_local_date(entry.authored_at) == last_day]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from morning.core.project import Project
-from morning.system.git import Checkout, run_git
+from morning.system.git import Checkout, build_project, run_git
 
 _GITHUB_APP_EMAIL_SUFFIX = "+claude[bot]@users.noreply.github.com"
 _CLAUDE_EMAIL = "noreply@anthropic.com"
@@ -59,13 +59,6 @@ class Repository:
             for contact, email in mapped_emails.items()
             if email in own_emails or parse_email(contact) in self.author_emails
         }
-
-
-def build_project(checkout: Checkout) -> Project:
-    # A bare repository is listed, so that `exclude` covers its stored facts.
-    directories = (checkout.directory, checkout.main_directory)
-    external = tuple(str(path) for path in checkout.list_equivalent_paths() if path not in directories)
-    return Project(checkout.main_directory.name, str(checkout.main_directory), visited_directories=external)
 
 
 def parse_email(contact: str) -> str:

@@ -1,36 +1,73 @@
-"""Collects the user's commits, unpushed branches, uncommitted and suspended work, and task files."""
+"""Collects the user's commits, branches, uncommitted and suspended work, and task files."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from glob import iglob
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from morning.core.errors import READ_ERRORS, Problem, ProblemCode
-from morning.core.facts import SuspendedWork, UnpushedBranch
+from morning.core.facts import Branch, SuspendedWork, UnpushedBranch
 from morning.core.source_records import SourceRequest, SourceResult, get_path_version
 from morning.core.text import compute_key
 from morning.core.time import LOOKBACK_SECONDS
 from morning.privacy.exclusion import compute_exclusion_key
 from morning.privacy.sanitization import sanitize_line, sanitize_record
 from morning.sessions.discovery import find_start_directories
-from morning.sources.git.commits import LogEntry, RepositoryCommits, build_commit_facts
+from morning.sources.git.branch_graph import BranchGraph
+from morning.sources.git.branches import build_branch_facts
+from morning.sources.git.commits import LogEntry, RepositoryCommits, build_commit_facts, find_excluded_commits
 from morning.sources.git.discovery import discover_checkouts, list_exclusion_problems
-from morning.sources.git.excluded_commits import find_excluded_commits
-from morning.sources.git.history import STASH_REF, History, list_last_day_commits, read_history, select_user_commits
-from morning.sources.git.repository import Repository, build_project, open_repository
-from morning.sources.git.state import GitState, HistorySnapshot
+from morning.sources.git.history import list_last_day_commits, read_history, select_user_commits
+from morning.sources.git.repository import Repository, open_repository
 from morning.sources.git.suspended_work import build_stopped_operation, find_operation_marker, find_stashes
 from morning.sources.git.task_files import collect_task_files, watch_task_files
 from morning.sources.git.uncommitted import build_uncommitted_changes, read_status
-from morning.sources.git.unpushed import find_unpushed_branches
-from morning.sources.git.watched_paths import watch_global_config, watch_repository
 from morning.system.deadline import read_concurrently
-from morning.system.git import Checkout, find_git_executable, get_project_directory
+from morning.system.git import Checkout, build_project, find_git_executable, get_project_directory
+
+_SNAPSHOT_VERSION = 2  # Increment it when the same history gives other facts.
+
+type RefFact = Branch | UnpushedBranch | SuspendedWork  # It changes only when a ref does.
+
+
+class HistorySnapshot(Struct, frozen=True, kw_only=True):
+    """The result of one read of a repository's history. All of its text is redacted."""
+
+    input_key: str  # Covers the versions of the refs, and the settings on which the result depends.
+    config_versions: dict[str, int]  # Of git's config and mailmap files, by path.
+    start: float
+    end: float
+    next_commit_at: float | None  # The first author date after `end`.
+    last_commit_at: float
+    are_events_stored: bool
+    origin_key: str
+    keys_by_hash: dict[str, str]
+    facts: list[RefFact] = []
+
+    def is_current(self, request: SourceRequest, input_key: str, start: float) -> bool:
+        end = request.window.end
+        return (
+            self.input_key == input_key
+            and self.start <= start
+            and self.end <= end
+            and (self.next_commit_at is None or end < self.next_commit_at)
+            and (self.are_events_stored or not request.needs_events)
+            and all(get_path_version(path) == version for path, version in self.config_versions.items())
+        )
+
+
+class GitState(Struct):
+    snapshots: dict[str, HistorySnapshot] = {}  # By the `compute_key` of a repository's main directory.
 
 
 def collect_git(request: SourceRequest) -> SourceResult:
     result = SourceResult()
-    watch_global_config(result)
+    _watch_global_config(result)
     checkouts = discover_checkouts(request, result)
     if checkouts:
         find_git_executable()  # Without git, the source fails once instead of once per repository.
@@ -79,7 +116,7 @@ class _RepositoryReader:
     def read_repository(self, main_directory: Path) -> SourceResult:
         """Read the status of each checkout of `main_directory`, and its history if a ref changed."""
         result, checkouts = SourceResult(), self.checkouts[main_directory]
-        watch_repository(checkouts[0].common_directory, result)
+        _watch_repository(checkouts[0].common_directory, result)
         try:
             log = self._read_log(checkouts[0], result)
             main_checkout = min(checkouts, key=lambda checkout: checkout.directory != main_directory)
@@ -94,6 +131,7 @@ class _RepositoryReader:
             )
         if log:
             self.logs[main_directory] = log
+            result.facts += self._select_current_facts(log[1].facts, result)
         return result
 
     def read_last_day(self, main_directory: Path) -> SourceResult:
@@ -106,22 +144,22 @@ class _RepositoryReader:
     def _read_checkout(self, checkout: Checkout, result: SourceResult) -> list[str]:
         """Add the work in progress in `checkout` to `result`. Return the changed files, if that work is recent."""
         marker = find_operation_marker(checkout, result)
-        entries, end = read_status(self.request.config, checkout), self.request.window.end
+        status, end = read_status(self.request.config, checkout), self.request.window.end
         if marker:  # The changed files are then mostly other commits' work.
-            operation = build_stopped_operation(checkout, marker, [e.name for e in entries if e.is_conflicted], end)
+            operation = build_stopped_operation(checkout, marker, status, end)
             result.facts += [operation] if operation.recorded_at >= self.lookback_start else []
-        elif changes := build_uncommitted_changes(checkout, entries, self.lookback_start, end):
+        elif changes := build_uncommitted_changes(checkout, status, self.lookback_start, end):
             result.facts.append(changes)
-            return [entry.name for entry in entries]
+            return [entry.name for entry in status.entries]
         return []
 
     def _read_log(self, checkout: Checkout, result: SourceResult) -> tuple[RepositoryCommits, HistorySnapshot] | None:
-        """Return the user's recent commits, and add the open items that depend on refs to `result`."""
+        """Return the user's recent commits and the snapshot, which is the stored one if that is current."""
         config, end = self.request.config, self.request.window.end
-        input_key = compute_key(sorted(result.watched_paths.items()), config.git.authors, compute_exclusion_key(config))
+        settings = (_SNAPSHOT_VERSION, config.git.authors, compute_exclusion_key(config))
+        input_key = compute_key(sorted(result.watched_paths.items()), *settings)
         snapshot = self.state.snapshots.get(compute_key(checkout.main_directory))
         if snapshot and snapshot.is_current(self.request, input_key, self.log_start):
-            result.facts += [fact for fact in snapshot.open_items if fact.recorded_at >= self.lookback_start]
             return RepositoryCommits(build_project(checkout), snapshot.origin_key, snapshot.keys_by_hash, ()), snapshot
         if not _has_ref_changed(checkout.common_directory, self.log_start):
             return None
@@ -129,23 +167,26 @@ class _RepositoryReader:
             return None
         config_paths = [str(path) for path in (*repository.config_paths, *repository.mailmap_paths)]
         config_versions = {path: get_path_version(path) for path in config_paths if path.isprintable()}
-        history = read_history(repository, self.log_start)
-        entries = select_user_commits(repository, history, self.log_start, co_authored=True)
-        commits = self._select_included_commits(repository, [e for e in entries if e.authored_at <= end], result)
-        last_commit_at = max((entry.authored_at for entry in commits.entries), default=0)
-        open_items = self._find_open_items(repository, history, last_commit_at)
-        result.facts += open_items
+        graph = BranchGraph(checkout, read_history(checkout, self.log_start))
+        entries = select_user_commits(repository, graph.history, self.log_start, co_authored=True)
+        past_entries = [e._replace(branch=graph.get_commit_branch(e)) for e in entries if e.authored_at <= end]
+        commits = self._select_included_commits(repository, past_entries, result)
+        facts: list[RefFact] = [
+            *build_branch_facts(config, repository, graph, commits.entries, self.lookback_start, end)
+        ]
+        if graph.history.has_stash:
+            facts += find_stashes(repository, self.lookback_start, end)
         return commits, HistorySnapshot(
             input_key=input_key,
             config_versions=config_versions,
             start=self.log_start,
             end=end,
             next_commit_at=min((entry.authored_at for entry in entries if entry.authored_at > end), default=None),
-            last_commit_at=last_commit_at,
+            last_commit_at=max((entry.authored_at for entry in commits.entries), default=0),
             are_events_stored=self.request.stores_events,
             origin_key=commits.origin_key,
             keys_by_hash=commits.keys_by_hash,
-            open_items=list(map(sanitize_record, open_items)),
+            facts=list(map(sanitize_record, facts)),
         )
 
     def _open_repository(self, checkout: Checkout, result: SourceResult) -> Repository | None:
@@ -161,22 +202,46 @@ class _RepositoryReader:
     def _select_included_commits(
         self, repository: Repository, entries: list[LogEntry], result: SourceResult
     ) -> RepositoryCommits:
-        excluded_hashes = find_excluded_commits(self.request.config, repository, [entry.hash for entry in entries])
+        excluded_hashes = find_excluded_commits(self.request.config, repository, entries)
         result.withdrawn_keys += [entry.key for entry in entries if entry.hash in excluded_hashes]
         entries = [entry for entry in entries if entry.hash not in excluded_hashes]
         origin_key = compute_key(repository.remote_url or repository.main_directory)
         return RepositoryCommits(repository.project, origin_key, {e.short_hash: e.key for e in entries}, entries)
 
-    def _find_open_items(
-        self, repository: Repository, history: History, last_commit_at: float
-    ) -> list[UnpushedBranch | SuspendedWork]:
-        start, end = self.lookback_start, self.request.window.end
-        open_items: list[UnpushedBranch | SuspendedWork] = []
-        if repository.remote_url and last_commit_at >= start:
-            open_items += find_unpushed_branches(self.request.config, repository, history, start, end)
-        if STASH_REF in history.refs:
-            open_items += find_stashes(repository, start, end)
-        return open_items
+    def _select_current_facts(self, facts: list[RefFact], result: SourceResult) -> Iterator[RefFact]:
+        """Yield the `facts` that are still recent, with what can change without a ref. `result` has the operations."""
+        operations = {fact.branch: fact.project.directory for fact in result.facts if isinstance(fact, SuspendedWork)}
+        for fact in facts:
+            if not isinstance(fact, Branch):
+                if fact.recorded_at >= self.lookback_start:
+                    yield fact
+                continue
+            # Git still lists a deleted worktree, and does not list the one in which a rebase has stopped.
+            worktree = fact.worktree if fact.worktree and os.path.exists(f"{fact.worktree}/.git") else ""
+            worktree = worktree or operations.get(fact.branch, "")
+            if worktree or fact.is_default or max(fact.created_at, fact.last_commit_at) >= self.lookback_start:
+                yield replace(fact, worktree=worktree)
+
+
+def _watch_repository(common_directory: Path, result: SourceResult) -> None:
+    """Watch the refs and config in `common_directory`, but not the directory itself, which `git status` changes."""
+    for name in ("HEAD", "config", "packed-refs", "reftable", "shallow", "refs/stash", "logs/refs/stash", "worktrees"):
+        result.watch_path(f"{common_directory}/{name}")
+    for pattern in ("worktrees/*/HEAD", "worktrees/*/gitdir", "worktrees/*/reftable"):
+        for name in iglob(pattern, root_dir=common_directory):
+            result.watch_path(f"{common_directory}/{name}")
+    for name in ("refs/heads", "refs/remotes"):
+        result.watch_path(common_directory / name)
+        # Git updates a ref by renaming a lock file, which changes the directory that contains it.
+        for parent, subdirectory_names, _ in os.walk(common_directory / name):
+            for subdirectory_name in subdirectory_names:
+                result.watch_path(os.path.join(parent, subdirectory_name))
+
+
+def _watch_global_config(result: SourceResult) -> None:
+    """Watch the files that usually set `user.email`, which decides whose commits are reported."""
+    result.watch_path(os.environ.get("GIT_CONFIG_GLOBAL") or Path.home() / ".gitconfig")
+    result.watch_path(Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "config"))
 
 
 def _has_ref_changed(common_directory: Path, since: float) -> bool:

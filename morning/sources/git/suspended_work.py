@@ -1,18 +1,17 @@
 """Finds stashes, and rebases and merges that stopped."""
 
 import os
-from collections.abc import Sequence
 
 from morning.core.facts import Priority, SuspendedWork
 from morning.core.locations import CommandLocation, GitStatusLocation
 from morning.core.source_records import SourceResult
 from morning.core.text import compute_key
 from morning.core.time import get_local_date
-from morning.sources.git.history import STASH_REF
-from morning.sources.git.reflog import read_reflogs
+from morning.sources.git.history import STASH_REF, read_reflogs
 from morning.sources.git.repository import Repository
+from morning.sources.git.uncommitted import Status
 from morning.system.files import read_optional_text
-from morning.system.git import Checkout, build_checkout_project
+from morning.system.git import Checkout, build_project
 
 # The first match counts: a rebase also leaves the markers of the merge or cherry-pick at which it stopped.
 _OPERATIONS_BY_MARKER = frozendict(
@@ -37,21 +36,21 @@ def find_operation_marker(checkout: Checkout, result: SourceResult) -> str:
     return next((marker for marker, path in paths.items() if os.path.exists(path)), "")
 
 
-def build_stopped_operation(
-    checkout: Checkout, marker: str, conflicted_names: Sequence[str], end: float
-) -> SuspendedWork:
+def build_stopped_operation(checkout: Checkout, marker: str, status: Status, end: float) -> SuspendedWork:
     marker_path, operation = checkout.git_directory / marker, _OPERATIONS_BY_MARKER[marker]
-    head = read_optional_text(marker_path / "head-name") or read_optional_text(checkout.git_directory / "HEAD")
-    branch = head.partition("refs/heads/")[2].strip()
+    # A rebase detaches HEAD.
+    branch = read_optional_text(marker_path / "head-name").partition("refs/heads/")[2].strip() or status.branch
+    conflicted_names = [entry.name for entry in status.entries if entry.is_conflicted]
     name = f"{operation} {'of' if operation == 'rebase' else 'on'} {branch}" if branch else operation
     conflict = f" on a conflict in {', '.join(conflicted_names[:_MAX_LISTED_FILES])}" if conflicted_names else ""
-    project = build_checkout_project(checkout)
+    project = build_project(checkout, checkout.directory)
     stopped_at = min(marker_path.stat().st_mtime, end)
     return SuspendedWork(
         key=compute_key("operation", project.directory, name),
         text=f"Finish the {name} in {project.name}, stopped{conflict or ' midway'}",
         is_untrusted=False,
         project=project,
+        branch=branch,
         location=GitStatusLocation(project.directory),
         scope=str(checkout.main_directory),
         priority=Priority.NOW,
@@ -63,10 +62,7 @@ def build_stopped_operation(
 
 def find_stashes(repository: Repository, start: float, end: float) -> list[SuspendedWork]:
     """Return the newest stashes that were made at or after `start`."""
-    project, entries = (
-        repository.project,
-        [*entries for entries in read_reflogs(repository.directory, [STASH_REF]).values()],
-    )
+    project, entries = repository.project, read_reflogs(repository.checkout, [STASH_REF])[STASH_REF]
     return [
         SuspendedWork(
             key=compute_key("stash", project.directory, entry.hash),

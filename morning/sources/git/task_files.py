@@ -6,10 +6,10 @@ from collections.abc import Collection
 from morning.core.errors import READ_ERRORS, Problem
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.privacy.exclusion import is_path_excluded
-from morning.sources.git.commits import read_log_entries, run_log, select_user_entries
-from morning.sources.git.repository import build_project, open_repository
+from morning.sources.git.commits import read_log_entries, select_user_entries
+from morning.sources.git.repository import open_repository
 from morning.system.files import read_text
-from morning.system.git import Checkout
+from morning.system.git import Checkout, build_project
 lazy from morning.sources.notes.note import Note
 lazy from morning.sources.notes.task_lists import read_project_tasks
 
@@ -44,8 +44,6 @@ def collect_task_files(request: SourceRequest, checkout: Checkout, changed_names
 
 def _is_last_author(request: SourceRequest, checkout: Checkout, name: str) -> bool:
     """Return whether the user wrote the last commit to the file `name`, or it has none, as when it is ignored."""
-    options = ("-1", "--no-merges", "--format=%H", "--ignore-missing", "HEAD", "--", name)
-    if not (commit_hash := run_log(checkout.directory, *options).strip()):
+    if not (entries := read_log_entries(checkout.directory, ["HEAD"], "-1", "--no-merges", paths=[name])):
         return True
-    entries = read_log_entries(checkout.directory, [commit_hash], "-1")
     return bool(select_user_entries(open_repository(checkout, request.config.git.authors), entries, co_authored=False))

@@ -1,7 +1,7 @@
 """Finds uncommitted work in a checkout."""
 
 import os
-from collections.abc import Sequence
+import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,11 @@ from morning.core.generated_files import is_generated_file
 from morning.core.locations import GitStatusLocation
 from morning.core.text import compute_key, format_count
 from morning.privacy.exclusion import is_path_excluded
-from morning.system.git import Checkout, build_checkout_project, run_git
+from morning.system.git import Checkout, build_project, run_git
 
 _MAX_INSPECTED_FILES = 200
 _MAX_LISTED_FILES = 5
+_BRANCH_HEADER = re.compile(r"## (?:No commits yet on )?([^ ]+?)(?:\.\.\..*)?")  # A detached HEAD does not match.
 
 
 class StatusEntry(NamedTuple):
@@ -32,21 +33,28 @@ class StatusEntry(NamedTuple):
         return "U" in self.code or self.code in ("AA", "DD")
 
 
-def read_status(config: Config, checkout: Checkout) -> list[StatusEntry]:
+class Status(NamedTuple):
+    branch: str  # Empty for a detached HEAD.
+    entries: list[StatusEntry]
+
+
+def read_status(config: Config, checkout: Checkout) -> Status:
     """Return the changed files and untracked directories of `checkout` that are the user's work."""
-    output = run_git(checkout.directory, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty")
-    entries = [StatusEntry(line[:2], line[3:]) for line in output.split("\0") if line]
+    options = ("--porcelain", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=dirty")
+    header, *lines = run_git(checkout.directory, "status", *options).split("\0")
+    branch = match[1] if (match := _BRANCH_HEADER.fullmatch(header)) else ""
+    entries = [StatusEntry(line[:2], line[3:]) for line in lines if line]
     if config.exclude:
         is_excluded = partial(is_path_excluded, config)
         entries = [entry for entry in entries if not any(map(is_excluded, checkout.list_equivalent_paths(entry.name)))]
-    return [entry for entry in entries if not _is_ignored_entry(config, checkout, entry)]
+    return Status(branch, [entry for entry in entries if not _is_ignored_entry(config, checkout, entry)])
 
 
 def build_uncommitted_changes(
-    checkout: Checkout, entries: Sequence[StatusEntry], start: float, end: float
+    checkout: Checkout, status: Status, start: float, end: float
 ) -> UncommittedChanges | None:
-    """Return the fact for `entries`, unless all predate `start`."""
-    directory, names = checkout.directory, [entry.name for entry in entries]
+    """Return the fact for `status`, unless all of its files predate `start`."""
+    directory, names = checkout.directory, [entry.name for entry in status.entries]
     modified_at = max((_get_modification_time(directory / name) for name in names[:_MAX_INSPECTED_FILES]), default=0)
     if not names or 0 < modified_at < start:
         return None
@@ -54,7 +62,8 @@ def build_uncommitted_changes(
         key=compute_key("uncommitted", str(directory)),
         text=format_count(len(names), "uncommitted file"),
         is_untrusted=False,
-        project=build_checkout_project(checkout),
+        project=build_project(checkout, directory),
+        branch=status.branch,
         location=GitStatusLocation(str(directory)),
         file_names=tuple(names[:_MAX_LISTED_FILES]),
         modified_at=min(modified_at, end),

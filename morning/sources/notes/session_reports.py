@@ -17,7 +17,7 @@ from morning.core.project import Project
 from morning.core.text import compute_key
 from morning.core.time import LOOKBACK_SECONDS, get_day_start, get_local_date
 from morning.privacy.redaction import redact_secrets
-from morning.sources.git.current_project import require_included_directory
+from morning.sources.git.discovery import require_included_directory
 from morning.sources.notes.headings import classify_section, is_under_done_heading
 from morning.sources.notes.items import ItemTemplate, extract_items
 from morning.sources.notes.note import Note

@@ -4,11 +4,17 @@ import shutil
 import subprocess
 
 import pytest
+from support.in_process import isolate_process_state
 from support.parsing import get_section, get_texts
 from support.transcripts import build_prompt
-from support.user import SECRET, YESTERDAY
+from support.user import NOW, SECRET, YESTERDAY
 
+from morning.core.config_file import load_config
+from morning.core.facts import Branch, Commit, UncommittedChanges
+from morning.core.source_records import SourceRequest
 from morning.core.text import compute_key
+from morning.core.time import compute_next_window
+from morning.sources.git.source import collect_git
 
 
 def get_commit_subjects(user):
@@ -260,6 +266,7 @@ def test_stopped_operation_and_stash_are_named_until_they_end(user, operation, n
     assert f"Finish the {name} in api, stopped on a conflict in a.py" in briefing
     assert "Apply or drop the stash “On feature: try" in briefing
     assert len(user.get_loop_ids()) == 2
+    assert [fact["branch"] for fact in user.get_facts("git", "suspended") if "branch" in fact] == ["feature"]
     assert SECRET.encode() not in user.read_written_bytes()
     user.run_git(repository, operation, "--abort")
     user.run_git(repository, "stash", "drop")
@@ -278,6 +285,51 @@ def test_commits_behind_skewed_dates_are_collected(user):
     user.run_git(repository, "commit", "--allow-empty", "-m", "Third", **skewed_dates)
     facts = user.get_facts("git")
     assert get_texts(facts) == ["First", "Push main in api", "Push side in api", "Second", "Third"]
+
+
+def test_branch_facts_give_the_state_of_each_current_branch(user):
+    repository, worktree = user.create_repository(with_remote=True), user.home / "code/api-tree"
+    long_ago = {"GIT_COMMITTER_DATE": "2026-07-01T12:00Z"}
+    user.run_git(repository, "branch", "forgotten", **long_ago)
+    user.run_git(repository, "worktree", "add", "-b", "fresh", worktree, **long_ago)
+    for name in ("laptop", "merged", "live"):
+        user.run_git(repository, "switch", "-c", name, "main")
+        user.create_commit(repository, f"Start {name}")
+        user.run_git(repository, "push", "origin", name)
+    user.create_commit(repository, "Theirs", email="kim@example.com")
+    user.create_commit(repository, "Finish live", "2027-01-04T16:00")
+    user.run_git(repository, "switch", "main")
+    merge_dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2027-01-04T17:00Z")
+    user.run_git(
+        repository, "merge", "--no-ff", "merged", "-m", "Merge pull request #7 from acme/merged", **merge_dates
+    )
+    user.run_git(repository, "push")
+    user.run_git(repository, "branch", "-D", "laptop", "merged")
+    user.write_file(worktree / "new.py", "")
+
+    now = user.parse_time(NOW)
+    window = compute_next_window(None, now)
+    with isolate_process_state(user.env):  # No command prints a `Branch`.
+        request = SourceRequest(config=load_config(), now=now, window=window, history_start=window.start)
+        facts = collect_git(request).facts
+    branches = {fact.branch: fact for fact in facts if isinstance(fact, Branch)}
+    assert {
+        name: (fact.status, fact.worktree, fact.commit_count, fact.unpushed_count, fact.last_commit_subject)
+        for name, fact in branches.items()
+    } == {
+        "main": ("shared", str(repository), 0, 0, ""),
+        "fresh": ("new", str(worktree), 0, 0, ""),
+        "laptop": ("unmerged", "", 1, 0, "Start laptop"),
+        "live": ("unmerged", "", 2, 1, "Finish live"),
+        "merged": ("merged", "", 1, 0, "Start merged"),
+    }
+    assert [name for name, fact in branches.items() if fact.is_default] == ["main"]
+    merged_at = user.parse_time("2027-01-04T17:00").timestamp()
+    assert (branches["merged"].merged_at, branches["merged"].pull_request_number) == (merged_at, 7)
+    commits = {fact.text: (fact.branch, fact.is_merge) for fact in facts if isinstance(fact, Commit)}
+    assert commits["Start merged"] == ("merged", False)
+    assert commits["Merge pull request #7 from acme/merged"] == ("", True)
+    assert [fact.branch for fact in facts if isinstance(fact, UncommittedChanges)] == ["fresh"]
 
 
 def test_unchanged_refs_cost_only_a_status_and_loops_loses_no_commit(user):

@@ -1,11 +1,15 @@
-"""Merge detection against real git repositories."""
+"""Branch states and merge detection against real git repositories."""
 
 import shutil
 
 import pytest
 
 from morning.core.project import BranchQuery
+from morning.sources.git.branch_graph import BranchGraph
+from morning.sources.git.branches import find_branch_states
+from morning.sources.git.history import read_history
 from morning.sources.git.merged_branches import find_merged_branches
+from morning.system.git import find_checkout_at
 
 START = 1_700_000_000
 HOUR = 3600
@@ -67,6 +71,14 @@ class Scenario:
             self.run_git(self.local, "worktree", "remove", worktree)
         self.run_git(self.local, "branch", "-D", "feature")
 
+    def read_graph(self):
+        checkout = find_checkout_at(self.local)
+        return BranchGraph(checkout, read_history(checkout, START))
+
+    def get_state(self, name="feature"):
+        (state,) = find_branch_states(self.read_graph(), [name])
+        return state
+
     def build_query(self, **fields):
         return BranchQuery(str(self.local), "feature", self.now + 1, **fields)
 
@@ -94,7 +106,7 @@ def test_merge_is_detected_before_and_after_branch_deletion(scenario, method, is
     if is_remote:
         scenario.run_git(scenario.remote, "branch", "-D", "feature")
         scenario.run_git(scenario.local, "pull", "--prune")
-    assert is_merged(query)
+    assert is_merged(query) == (method != "squash")  # Its message has neither the subjects nor a number.
 
 
 @pytest.mark.parametrize(
@@ -102,7 +114,8 @@ def test_merge_is_detected_before_and_after_branch_deletion(scenario, method, is
     [
         ("merge", "", {}, True),
         ("merge", "", {"commit_subjects": (*SUBJECTS, "Document refunds")}, False),
-        ("fast-forward", "", {}, True),
+        ("fast-forward", "", {}, False),
+        ("fast-forward", "", {"commit_subjects": SUBJECTS}, True),
         ("rebase", "", {"commit_subjects": SUBJECTS}, True),
         ("squash", "", {"commit_subjects": SUBJECTS}, True),
         ("squash", "Refunds (#418)", {"pull_request_number": 418}, True),
@@ -188,8 +201,52 @@ def test_fresh_branch_is_not_reported_when_its_parent_branch_merges(scenario, me
     scenario.create_branch()
     scenario.run_git(scenario.local, "branch", "child", "feature")
     query = BranchQuery(str(scenario.local), "child", scenario.now + 1)
+    assert [scenario.get_state(name).status for name in ("feature", "child")] == ["unmerged", "new"]
     scenario.merge_branch(method)
     assert not is_merged(query)
+    scenario.delete_branch()
+    assert scenario.get_state("child").status == "new"
+
+
+@pytest.mark.parametrize("is_pruned", [False, True])
+@pytest.mark.parametrize("method", METHODS)
+def test_state_follows_a_branch_through_its_merge_and_a_later_commit(scenario, method, is_pruned):
+    scenario.create_branch()
+    state = scenario.get_state()
+    assert (state.status, len(state.commits), len(state.unpushed_commits)) == ("unmerged", 2, 2)
+    before_merge = scenario.now
+    scenario.merge_branch(method, scenario.remote, message="Refunds (#418)")
+    if is_pruned:
+        scenario.run_git(scenario.remote, "branch", "-D", "feature")
+    scenario.run_git(scenario.local, "pull", "--prune")
+    state = scenario.get_state()
+    assert (state.status, len(state.commits), state.unpushed_commits) == ("merged", 2, [])
+    assert before_merge < state.merged_at <= scenario.now
+    assert state.pull_request_number == (418 if method == "squash" else 0)
+    graph = scenario.read_graph()
+    assert list(map(graph.get_commit_branch, state.commits)) == ["feature", "feature"]
+    scenario.run_git(scenario.local, "switch", "feature")
+    scenario.run_git(scenario.local, "merge", "--no-edit", "main")
+    assert scenario.get_state().status == "merged"
+    scenario.commit_line(scenario.local, "Round refund amounts", 30)
+    assert scenario.get_state().status == "unmerged"
+
+
+def test_backport_of_a_commit_on_the_default_branch_is_unmerged(scenario):
+    scenario.commit_line(scenario.local, SUBJECTS[0], 10)
+    scenario.run_git(scenario.local, "switch", "-c", "feature", "main~")
+    scenario.run_git(scenario.local, "cherry-pick", "main")
+    assert scenario.get_state().status == "unmerged"
+
+
+def test_squash_into_another_remote_branch_is_pushed_but_unmerged(scenario):
+    scenario.create_branch()
+    scenario.run_git(scenario.remote, "switch", "-c", "release")
+    scenario.merge_branch("squash", scenario.remote)
+    scenario.run_git(scenario.remote, "branch", "-D", "feature")
+    scenario.run_git(scenario.local, "fetch", "--prune")
+    state = scenario.get_state()
+    assert (state.status, state.unpushed_commits) == ("unmerged", [])
 
 
 def test_squash_with_reviewer_edit_is_identified_by_its_message(scenario):

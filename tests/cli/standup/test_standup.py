@@ -58,9 +58,12 @@ def test_monday_standup_states_friday_and_today(user):
     user.run_git(api, "push")
     user.run_without_model(now="2027-01-08T07:00")
     user.run_git(api, "switch", "-c", "fx-rounding")
-    subjects = ["Round `JPY` to whole_units", "fixup! Round JPY", "wip", "Merge branch 'main' into fx-rounding"]
+    subjects = ["Round `JPY` to whole_units", "fixup! Round JPY", "wip"]
     for minute, subject in enumerate([*subjects, f"Load rates from {api}/data/rates.csv"]):
         user.create_commit(api, subject, f"2027-01-08T15:0{minute}")
+    merge_dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2027-01-08T15:30Z")
+    merge = user.run_git(api, "commit-tree", "HEAD:", "-p", "HEAD", "-p", "main", "-m", "Catch up", **merge_dates)
+    user.run_git(api, "reset", merge)
     user.run_git(api, "push", "origin", "fx-rounding")
     link = {"type": "pr-link", "prNumber": 7, "prUrl": "https://github.com/acme/api/pull/7", "prRepository": "acme/api"}
     write_titled_session(user, api, "Currency rounding", link, at="2027-01-08T16:00", branch="fx-rounding")

@@ -15,6 +15,7 @@ from morning.sources.forges.github.client import list_logged_in_hosts
 from morning.sources.forges.github.fact_builders import SearchHit
 from morning.sources.forges.github.query import Connection, ReplyData, SearchName, SearchNode, fetch_host, list_nodes
 from morning.sources.forges.repositories import RepositoryIndex, build_repository_index
+from morning.system.git import build_project
 
 _MAX_QUERY_SECONDS = 20
 _QUERY_TIMEOUT_SHARE = 0.5  # Of `source_timeout`. The rest is for reading the checkouts.
@@ -84,7 +85,7 @@ def _build_fact(hit: SearchHit, index: RepositoryIndex, data: ReplyData) -> Fact
     local = index.find_local(hit.host, hit.repository_names, hit.node.head_ref_name)
     if not local and not index.is_configured(hit.repository_names):
         return None
-    project = local.project if local else Project(hit.repository)
+    project = build_project(local.checkout) if local else Project(hit.repository)
     match hit.search:
         case "review" | "team":
             return fact_builders.build_review_request(hit, project, data.viewer.login if data.viewer else "")
