@@ -64,8 +64,12 @@ def plan_forgetting(config: Config, now: datetime, hit_id: str, project: str, be
 
 
 def _find_documents(history: Database, hit_id: str, project: str) -> dict[int, HistoryDocument]:
-    condition = "length(?1) >= ?2 AND substr(key, 1, length(?1)) = ?1 OR (session_id = ?1 AND transcript_path != '')"
-    documents = select_documents(history, condition, hit_id.lower(), ID_LENGTH) if hit_id else select_documents(history)
+    if hit_id:
+        has_key_prefix = "length(?1) >= ?2 AND substr(key, 1, length(?1)) = ?1"
+        is_session = "session_id = ?1 AND transcript_path != ''"
+        documents = select_documents(history, f"({has_key_prefix}) OR ({is_session})", hit_id.lower(), ID_LENGTH)
+    else:
+        documents = select_documents(history)
     if hit_id and not documents:
         raise UsageError(f'Nothing in the history has the id "{hit_id}".', "`morning search` prints the ids.")
     if not project:

@@ -40,8 +40,8 @@ class HistoryDocument(Struct, frozen=True, kw_only=True):
 
     def build_project(self) -> Project:
         directory, *others = self.directories or [""]
-        main_checkout = next((other for other in others[:1] if os.path.basename(other) == self.project), "")
-        return Project(self.project, directory, main_checkout, tuple(others))
+        has_main_checkout = others and os.path.basename(others[0]) == self.project
+        return Project(self.project, directory, others[0] if has_main_checkout else "", tuple(others))
 
     def apply_exclusion(self, is_excluded: ExclusionCheck) -> Self | None:
         return None if is_excluded(self.location) or is_excluded(self.build_project()) else self

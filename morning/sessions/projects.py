@@ -131,8 +131,9 @@ def list_referenced_directories(paths: Iterable[str], start_directory: str) -> s
     for path in (os.path.normpath(path) for path in paths if os.path.isabs(path) and path.isprintable()):
         if f"{path}/".startswith(f"{start_directory}/"):
             directories.update(_list_spellings(_find_existing_directory(path, start_directory)))
-        elif os.path.isdir("/".join((parts := path.split("/"))[:2])):
-            # Not looked up further, since on macOS that can open a consent dialog.
+            continue
+        parts = path.split("/")
+        if os.path.isdir(f"/{parts[1]}"):  # Not looked up further, since on macOS that can open a consent dialog.
             directories.add(sanitize_line("/".join(parts[: _MAX_OUTSIDE_DEPTH + 1])))
     return directories
 

@@ -65,9 +65,7 @@ def _load_recent_digests(files: list[TranscriptFile], request: SourceRequest, re
 
     # What was stored from any session must be checked against a changed `exclude`.
     result.encode_state(exclusion_key := compute_exclusion_key(request.config))
-    has_exclude_changed = (
-        bool(request.config.exclude and not request.is_first_run) and exclusion_key not in request.state
-    )
+    has_exclude_changed = request.config.exclude and not request.is_first_run and exclusion_key not in request.state
 
     def is_needed(file: TranscriptFile) -> bool:
         is_recent = file.modified_at >= request.history_start or get_local_date(file.modified_at) in recent_days
@@ -149,8 +147,7 @@ def _shorten_answer(answer: str) -> str:
         return "".join(paragraphs)
     first, *others = paragraphs
     has_closing_list = len(others) > 1 and others[-1].endswith("?") and _LIST_START.search(others[-2])
-    remainder = " ".join(others[-2:] if has_closing_list else others[-1:])
-    gap = " " if len(others) == 1 + bool(has_closing_list) else " … "
-    return (
-        f"{sanitize_prose(first, _MAX_FIRST_PARAGRAPH_LENGTH)}{gap}{sanitize_prose(remainder, _MAX_REMAINDER_LENGTH)}"
-    )
+    closing = others[-2:] if has_closing_list else others[-1:]
+    gap = " " if closing == others else " … "
+    remainder = sanitize_prose(" ".join(closing), _MAX_REMAINDER_LENGTH)
+    return sanitize_prose(first, _MAX_FIRST_PARAGRAPH_LENGTH) + gap + remainder

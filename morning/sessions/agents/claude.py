@@ -138,7 +138,8 @@ class TranscriptParser(DigestParser[_TranscriptState]):
             return
         if plan := dialogue.find_accepted_plan(record, typed_text):
             title = sanitize_prose(dialogue.extract_plan_title(plan), MAX_TITLE_LENGTH)
-            digest.plan_title, typed_text = digest.plan_title or title, f"Implement the plan: {title}"
+            digest.plan_title = digest.plan_title or title
+            typed_text = f"Implement the plan: {title}"
         prompt = _build_prompt(record, typed_text, timestamp)
         if digest.turns:  # A queued prompt that the turn did not take up starts the next one.
             previous = digest.turns[-1]
@@ -152,7 +153,8 @@ class TranscriptParser(DigestParser[_TranscriptState]):
     def _apply_rewind(self, record: Record) -> list[str]:
         """Discard the turns that the prompt `record` replaces. Return the anchor ids for its own turn."""
         state, turns, parent_id = self._agent_state, self._digest.turns, get_string(record, "parentUuid")
-        if not parent_id and "parentUuid" in record and (state.has_parent_links or not turns):
+        has_null_parent = "parentUuid" in record and not parent_id
+        if has_null_parent and (state.has_parent_links or not turns):
             parent_id = _ROOT_ANCHOR
         if parent_id and parent_id not in state.last_record_ids[-1:]:
             for index in reversed(range(len(turns))):
@@ -161,7 +163,8 @@ class TranscriptParser(DigestParser[_TranscriptState]):
                     del turns[index:]
                     state.last_record_ids = []
                     return anchor_ids
-        anchor_ids, state.last_record_ids = [*state.last_record_ids, parent_id], []
+        anchor_ids = [*state.last_record_ids, parent_id]
+        state.last_record_ids = []
         return list(dict.fromkeys(filter(None, anchor_ids)))
 
     def _parse_queued_prompt(self, record: Record, timestamp: float) -> None:

@@ -80,10 +80,10 @@ class RolloutParser(DigestParser[_RolloutState]):
         return self._agent_state.cwd
 
     def _parse_record(self, record: Record, timestamp: float) -> None:
-        payload, state = get_object(record, "payload"), self._state
+        payload = get_object(record, "payload")
         match record.get("type"), payload.get("type"):
             case "session_meta", _ if not self._digest.turns:
-                state.is_headless = _is_headless(payload)
+                self._state.is_headless = _is_headless(payload)
                 self._agent_state.has_command_items = payload.get("history_mode") == "paginated"
                 self._agent_state.branch = sanitize_line(get_string(get_object(payload, "git"), "branch"))
             case "event_msg", "item_completed" if timestamp:
@@ -138,8 +138,9 @@ class RolloutParser(DigestParser[_RolloutState]):
 
     def _get_current_turn(self) -> Turn | None:
         """Return the turn that the records belong to, or None if that turn is skipped or has no content yet."""
-        state, turns = self._state, self._digest.turns
-        return turns[-1] if turns and not (state.is_skipping_turn or self._agent_state.pending_turn_id) else None
+        if not self._digest.turns or self._state.is_skipping_turn or self._agent_state.pending_turn_id:
+            return None
+        return self._digest.turns[-1]
 
     def _start_turn(self, prompts: list[Prompt], timestamp: float) -> None:
         state = self._agent_state

@@ -63,10 +63,12 @@ def parse_test_command(command: str) -> TestRun | None:
     if not match or _NOT_A_RUN.search(match["arguments"]):
         return None
     words = [word.strip("'\"").removeprefix("./").rstrip("/") for word in match["arguments"].split()]
-    selectors = [word for word in words if word and word[0] != "-" and not word.isdigit()]
-    selectors = [*filter(None, [match["target"]]), *(word for word in selectors if word not in _WHOLE_SUITE_SELECTORS)]
-    runner = (match["runner"] or match["tool"]).removesuffix(" run")
+    operands = [word for word in words if word and not word.startswith("-") and not word.isdigit()]
+    selectors = [word for word in operands if word not in _WHOLE_SUITE_SELECTORS]
+    if match["target"]:
+        selectors.insert(0, match["target"])
     selectors = [sanitize_prose(word, _MAX_NAME_LENGTH) for word in selectors[:_MAX_NAMES]]
+    runner = (match["runner"] or match["tool"]).removesuffix(" run")
     return TestRun(runner, selectors, stops_early=bool(_STOP_EARLY_OPTION.search(match["arguments"])))
 
 

@@ -107,10 +107,7 @@ def record_tool_result(digest: SessionDigest, turn: Turn, record: Record, result
     output = join_text_blocks(result.get("content"))
     match state.awaited_calls.pop(call_id, ""):
         case "Bash":
-            typed_subject, is_push = state.awaited_git_commands.pop(call_id, ("", False))
-            subjects = [sanitize_prose(line, _MAX_TEXT_LENGTH) for line in _COMMIT_OUTPUT.findall(output)]
-            turn.commit_subjects += subjects or ([typed_subject] if typed_subject and not is_error else [])
-            turn.has_pushed = (is_push and not is_error) or (turn.has_pushed and not (subjects or typed_subject))
+            _record_git_result(turn, state.awaited_git_commands.pop(call_id, ("", False)), output, is_error=is_error)
             started = state.awaited_tests.pop(call_id, None)
             if started and (run := parse_test_output(started, output, timestamp, is_error=is_error)):
                 turn.test_runs = [*(old for old in turn.test_runs if not _is_same_command(old, run)), run]
@@ -123,6 +120,19 @@ def record_tool_result(digest: SessionDigest, turn: Turn, record: Record, result
         case "TaskCreate" if turn.tasks and "TaskCreate" not in state.awaited_calls.values():
             if created := _CREATED_TASK.match(output):
                 turn.tasks = [*turn.tasks[:-1], replace(turn.tasks[-1], id=created[1])]
+
+
+def _record_git_result(turn: Turn, command: tuple[str, bool], output: str, *, is_error: bool) -> None:
+    typed_subject, is_push = command
+    subjects = [sanitize_prose(line, _MAX_TEXT_LENGTH) for line in _COMMIT_OUTPUT.findall(output)]
+    if subjects:
+        turn.commit_subjects += subjects
+    elif typed_subject and not is_error:
+        turn.commit_subjects.append(typed_subject)
+    if is_push and not is_error:
+        turn.has_pushed = True
+    elif subjects or typed_subject:
+        turn.has_pushed = False
 
 
 def _is_same_command(first: TestRun, second: TestRun) -> bool:
