@@ -3,11 +3,11 @@
 from datetime import date, datetime
 
 import pytest
-from support.builders import build_open_item_fact
+from support.builders import build_fact, build_item, build_open_item_fact
 
 from morning.briefing.focus import build_action, format_timing
-from morning.briefing.ranking import compute_urgency
-from morning.core.facts import Priority
+from morning.briefing.ranking import compute_urgency, rank_active_items
+from morning.core.facts import AssignedIssue, Priority, PullRequest, ReviewRequest, Task
 from morning.core.session_digest import PullRequestLink
 from morning.items.merging import OpenItem
 
@@ -253,3 +253,28 @@ def test_timing_text(fields, expected):
 @pytest.mark.parametrize("fields, expected", ACTION_CASES)
 def test_action_text(fields, expected):
     assert rank_item(fields)["action"] == expected
+
+
+@pytest.mark.parametrize(
+    ("fact_type", "fields", "expected"),
+    [
+        (ReviewRequest, {"is_blocking": True}, 88),
+        (ReviewRequest, {}, 30),
+        (ReviewRequest, {"is_blocking": True, "updated_on": date(2026, 12, 22)}, 88),
+        (ReviewRequest, {"is_blocking": True, "updated_on": date(2026, 12, 21)}, 15),
+        (PullRequest, {"status": "failing"}, 87),
+        (PullRequest, {"status": "approved"}, 68),
+        (PullRequest, {"created_on": date(2026, 12, 30)}, 5),
+        (PullRequest, {"created_on": date(2026, 12, 29)}, 40),
+        (AssignedIssue, {}, 10),
+    ],
+)
+def test_urgency_score_of_forge_item(fact_type, fields, expected):
+    assert compute_urgency(build_item(build_fact(fact_type, **fields)), date.fromisoformat(TODAY)) == expected
+
+
+def test_active_items_are_most_urgent_first_and_omit_collapsed_ones():
+    today = date.fromisoformat(TODAY)
+    undated, due = build_item(build_fact(Task, "Undated")), build_item(build_fact(Task, "Due", due_on=today))
+    collapsed = build_item(build_fact(Task, "Collapsed"), is_collapsed=True)
+    assert rank_active_items([undated, collapsed, due], today) == [due, undated]

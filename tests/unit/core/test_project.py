@@ -39,3 +39,10 @@ def test_directories_that_differ_in_case_stay_apart_on_a_case_sensitive_disk(tmp
         f"{tmp_path}/code",
         f"{tmp_path}/CODE",
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("API", True), ("job/api/", True), ("oss/api", False), ("pi", False), ("job", False)]
+)
+def test_name_matches_whole_trailing_path_components(name, expected):
+    assert Project("api", "/home/job/api").matches_name(name) is expected

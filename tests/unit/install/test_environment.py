@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from morning.install.environment import build_job_environment, list_withheld_variables
+from morning.install.environment import build_job_environment, list_differing_variables, list_withheld_variables
 
 
 @pytest.mark.parametrize(
@@ -33,3 +33,17 @@ def test_job_inherits_provider_settings_and_names_withheld_secrets(user, monkeyp
     monkeypatch.setattr(os, "environ", user.env | {"CLAUDE_CODE_USE_BEDROCK": "1", name: value})
     assert build_job_environment().get(name) == (value if is_inherited else None)
     assert list_withheld_variables() == ([] if is_inherited else [name])
+
+
+@pytest.mark.parametrize(
+    ("job_variables", "expected"),
+    [
+        ({"AWS_REGION": "eu-west-1", "PATH": "/other"}, []),
+        ({"AWS_REGION": "us-east-1"}, ["AWS_REGION"]),
+        ({"AWS_PROFILE": "work"}, ["AWS_PROFILE", "AWS_REGION"]),
+    ],
+)
+def test_added_changed_and_removed_variables_differ_except_path(user, monkeypatch, job_variables, expected):
+    job_environment = build_job_environment() | job_variables
+    monkeypatch.setenv("AWS_REGION", "eu-west-1")
+    assert list_differing_variables(job_environment) == expected

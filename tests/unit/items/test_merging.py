@@ -1,11 +1,11 @@
 """Table tests for merging the occurrences of an open item, and for `done` and `snooze` overrides."""
 
-from datetime import date, datetime
+from datetime import date
 
 import pytest
-from support.builders import build_open_item_fact
+from support.builders import build_fact, build_open_item_fact, parse_timestamp
 
-from morning.core.facts import Priority, UncommittedChanges
+from morning.core.facts import Priority, Task, UncommittedChanges
 from morning.core.project import Project
 from morning.items.merging import merge_occurrences, select_unchecked
 from morning.items.overrides import is_done, is_snoozed
@@ -88,10 +88,6 @@ def evaluate_merge(occurrence_fields, override_fields=None):
 
 def parse_date(text):
     return text and date.fromisoformat(text)
-
-
-def parse_timestamp(text):
-    return datetime.fromisoformat(text).timestamp() if text else 0
 
 
 def format_date(value):
@@ -270,3 +266,41 @@ def test_merged_item_fields(occurrences, override, expected):
     assert len(items) == len(expected)
     for item, expected_fields in zip(items, expected, strict=True):
         assert {name: item[name] for name in expected_fields} == expected_fields
+
+
+def merge_tasks(*task_fields):
+    occurrences = [ItemOccurrence(build_fact(Task, **fields), TODAY, TODAY) for fields in task_fields]
+    return merge_occurrences(occurrences, {}, TODAY)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected_priority", "expected_state"),
+    [
+        ({"scheduled_on": TODAY}, Priority.TODAY, "open"),
+        ({"scheduled_on": date(2027, 1, 6)}, Priority.LATER, "open"),
+        ({"scheduled_on": date(2026, 12, 22)}, Priority.NOW, "open"),
+        ({"scheduled_on": date(2026, 12, 21)}, Priority.NEXT, "open"),
+        ({"starts_on": TODAY}, Priority.NEXT, "open"),
+        ({"starts_on": date(2027, 1, 6)}, Priority.NEXT, "snoozed"),
+        ({"starts_on": date(2027, 1, 6), "due_on": TODAY}, Priority.NEXT, "open"),
+    ],
+)
+def test_scheduled_date_sets_priority_and_start_date_hides_item(fields, expected_priority, expected_state):
+    (item,) = merge_tasks(fields)
+    assert (item.fact.priority, item.state) == (expected_priority, expected_state)
+
+
+@pytest.mark.parametrize(
+    ("earlier_fields", "later_fields", "expected"),
+    [
+        ({"due_on": TODAY}, {}, [(date(2027, 1, 1), TODAY)]),
+        ({"due_on": TODAY}, {"due_on": date(2027, 1, 9)}, [(date(2027, 1, 1), date(2027, 1, 9))]),
+        ({"due_on": TODAY, "is_checked": True}, {}, [(date(2027, 1, 4), None)]),
+        ({}, {"is_checked": True}, []),
+    ],
+)
+def test_latest_daily_copy_inherits_age_and_due_date_until_checked(earlier_fields, later_fields, expected):
+    items = merge_tasks(
+        earlier_fields | {"daily_note_date": date(2027, 1, 1)}, later_fields | {"daily_note_date": date(2027, 1, 4)}
+    )
+    assert [(item.opened_on, item.fact.due_on) for item in items] == expected

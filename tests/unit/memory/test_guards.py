@@ -11,7 +11,9 @@ from support.memory import (
     build_memory,
 )
 
-from morning.memory.guards import Proposal
+from morning.core.source_records import MemoryEdit
+from morning.memory.guards import Proposal, check_file_edits
+from morning.memory.lines import compute_hash
 from morning.memory.proposals import build_edits
 from morning.memory.support import extract_statements
 
@@ -146,3 +148,22 @@ def test_stated_edit_to_preference_waits(tmp_path, texts_by_name, expected_failu
 def test_commit_subject_supports_only_finished_change(tmp_path, subject, expected_failure):
     memory = build_memory(tmp_path, {"MEMORY.md": OLD_LINE})
     assert get_guard_failure(memory, OLD_LINE, NEW_LINE, [subject]) == expected_failure
+
+
+@pytest.mark.parametrize(
+    ("name", "line_count", "changes", "expected_failure"),
+    [
+        ("MEMORY.md", 2, [("", "a"), ("", "b")], ""),
+        ("MEMORY.md", 1, [("", "a"), ("", "b")], "the file would go from 1 to 3 lines, outside 50% to 200%"),
+        ("MEMORY.md", 2, [("0", "a"), ("0", "b")], "two edits change the same line"),
+        ("MEMORY.md", 200, [("", "a")], "the index would be longer than Claude Code loads"),
+        ("MEMORY.md", 201, [("0", "a")], ""),
+        ("topic.md", 200, [("", "a")], ""),
+    ],
+)
+def test_edits_of_one_file_are_checked_together(name, line_count, changes, expected_failure):
+    data = "".join(f"{index}\n" for index in range(line_count)).encode()
+    fields = {"key": "", "path": name, "project_directory": "", "reason": "", "evidence": []}
+    edits = [MemoryEdit(old_line=old, new_line=new, hash_before=compute_hash(data), **fields) for old, new in changes]
+    assert check_file_edits(edits, name, data) == expected_failure
+    assert check_file_edits(edits, name, data + b"mine") == "the file changed after it was read"

@@ -7,7 +7,13 @@ from support.transcripts import parse_records
 from morning.core.config import Config
 from morning.core.facts import BaseFact, SessionReport
 from morning.core.project import Project
-from morning.privacy.exclusion import Excludable, is_excluded, is_path_excluded
+from morning.privacy.exclusion import (
+    Excludable,
+    can_exclude_descendant,
+    is_excluded,
+    is_path_excluded,
+    list_unmatched_patterns,
+)
 from morning.sessions.agents.parser import list_mentioned_paths
 from morning.sessions.projects import find_owner_of_removed_worktree
 from morning.state.migrations import list_tables
@@ -93,3 +99,15 @@ def test_every_stored_record_with_a_fact_is_excludable():
     fact_record_types = list(filter(has_fact_field, record_types))
     assert fact_record_types
     assert all(issubclass(record_type, Excludable) for record_type in fact_record_types)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"), [("code/api/private", True), ("code/*/private", True), ("clients/*", False)]
+)
+def test_pattern_can_match_below_a_directory_only_with_a_common_prefix(home, pattern, expected):
+    assert can_exclude_descendant(Config(exclude=(f"{home}/{pattern}",)), home / "code/api") is expected
+
+
+def test_only_pattern_that_matches_nothing_is_listed(home):
+    patterns = (f"{home}/cleints/*", f"{home}/clients/*", "name")
+    assert list_unmatched_patterns(Config(exclude=patterns), [f"{home}/name"]) == [patterns[0]]

@@ -1,7 +1,10 @@
 import pytest
+from support.builders import build_fact, build_meeting
 
+from morning.core import facts
 from morning.core.facts import PullRequest, SessionItem, Task, UnpushedBranch
 from morning.core.locations import SessionLocation
+from morning.core.project import Project
 from morning.items.pull_requests import get_session_title
 from morning.privacy.readable_fields import reduce_fact
 
@@ -22,3 +25,34 @@ def test_session_title_of_joined_item_is_filtered(fact_type, fields, title, expe
     common = {"key": "k", "text": "Push", "is_untrusted": False, "branch": "b", "location": location}
     part = SessionItem(**common, category="next_action", rule="test", session_title=title)
     assert get_session_title(reduce_fact(fact_type(**common, **fields, joined_facts=(part,)))) == expected
+
+
+API = Project("api", "/code/api")
+
+
+@pytest.mark.parametrize(
+    ("fact", "expected_text"),
+    [
+        (build_fact(facts.Commit, "Pin curl"), "Pin curl"),
+        (build_fact(facts.Task, "Pin curl", source="notes"), "Pin curl"),
+        (build_fact(facts.Task, "Pin curl", source="git", project=API), "A task in api"),
+        (build_fact(facts.SessionActivity, "Open https://x.test"), "a session"),
+        (build_fact(facts.MergedPullRequest, "Run ./setup", reference="acme/api#7", url=""), "Merged acme/api#7"),
+        (
+            build_fact(facts.SessionItem, category="decision", rule="question", has_tool_text=True, project=API),
+            "An open question in api",
+        ),
+        (build_fact(facts.Commit, is_untrusted=True), "A third-party item"),
+        (build_fact(facts.Story), "A news story"),
+        (build_fact(facts.OutputLine, section_title="Tickets"), "An item from your Tickets command"),
+        (build_meeting("Interview", "14:00", "15:00"), "A meeting on Tue at 14:00"),
+    ],
+)
+def test_text_is_readable_only_if_user_wrote_it_or_it_is_a_safe_title(fact, expected_text):
+    assert reduce_fact(fact).text == expected_text
+
+
+@pytest.mark.parametrize(("is_untrusted", "expected_title"), [(False, "Add retries"), (True, "")])
+def test_third_party_pull_request_title_is_withheld(is_untrusted, expected_title):
+    reduced = reduce_fact(build_fact(facts.ReviewRequest, "Review #7", title="Add retries", is_untrusted=is_untrusted))
+    assert (reduced.text, reduced.title) == ("Review #7", expected_title)

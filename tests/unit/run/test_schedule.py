@@ -7,7 +7,14 @@ import pytest
 from morning.briefing.tables import BriefingRecord
 from morning.core.config import Config
 from morning.core.source_records import ModelCallRecord
-from morning.run.schedule import RunOptions, count_model_attempts, decide_run, get_completed_purposes
+from morning.run.schedule import (
+    RunOptions,
+    count_consecutive_timeouts,
+    count_model_attempts,
+    decide_run,
+    get_completed_purposes,
+    get_suspended_purposes,
+)
 from morning.run.tables import RunRecord
 
 TODAY = "2027-01-05"  # A Tuesday.
@@ -99,3 +106,22 @@ SUCCEEDED, FAILED = ModelCallRecord("sessions"), ModelCallRecord("sessions", "Ov
 def test_completed_purposes(calls_by_run, day, expected):
     runs = [build_run(day=day, model_calls=calls) for calls in calls_by_run]
     assert get_completed_purposes(runs, date.fromisoformat(TODAY)) == expected
+
+
+TIMED_OUT = ModelCallRecord("sessions", "Timed out.", has_timed_out=True)
+
+
+@pytest.mark.parametrize(
+    ("calls", "day", "expected_count", "is_suspended"),
+    [
+        ([TIMED_OUT] * 3, TODAY, 3, False),
+        ([TIMED_OUT] * 4, TODAY, 4, True),
+        ([TIMED_OUT] * 4, "2027-01-04", 4, False),
+        ([TIMED_OUT, FAILED, TIMED_OUT], TODAY, 2, False),
+        ([TIMED_OUT, SUCCEEDED, TIMED_OUT], TODAY, 1, False),
+    ],
+)
+def test_timeouts_count_since_last_success_and_suspend_call_for_the_day(calls, day, expected_count, is_suspended):
+    runs = [build_run(day=day, model_calls=[call]) for call in calls]
+    assert count_consecutive_timeouts(runs) == {"sessions": expected_count}
+    assert ("sessions" in get_suspended_purposes(runs, date.fromisoformat(TODAY))) == is_suspended

@@ -1,3 +1,4 @@
+import html
 from contextlib import suppress
 
 import pytest
@@ -41,3 +42,18 @@ def test_arbitrary_changelog_parses_and_page_diff_is_empty_only_for_equal_lines(
         other_lines = diff.parse_page_lines(other_text, [])
         has_changes = bool(diff.diff_page_lines("page", lines, other_lines))
         assert has_changes == (set(lines) != set(other_lines))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<p>• Added <code>--x</code></p><p>• Fixed it</p>",
+        "<h2>Changes</h2><ul><li>Added <code>--x</code></li><li>Fixed it</li></ul>",
+        "- Added <code>--x</code><br>- Fixed it",
+    ],
+)
+def test_release_entry_has_one_change_for_each_bullet(body):
+    entry = f'<entry><title>Claude Code v2.1.2</title><content type="html">{html.escape(body)}</content></entry>'
+    feed = f'<feed xmlns="http://www.w3.org/2005/Atom">{entry}</feed>'.encode()
+    expected = [diff.Change("2.1.2", "Added `--x`"), diff.Change("2.1.2", "Fixed it")]
+    assert diff.parse_release_feed(feed, "http://x.test/", "") == expected

@@ -1,0 +1,70 @@
+import json
+import math
+
+import pytest
+from support.builders import build_fact, build_item, parse_timestamp
+from support.transcripts import parse_records
+
+from morning.core.config import Config
+from morning.core.facts import SessionItem, Task
+from morning.core.locations import SessionLocation
+from morning.core.project import Project
+from morning.sessions.analysis.request import (
+    MAX_BATCH_BYTES,
+    add_project_context,
+    build_analysis_request,
+    select_sessions,
+)
+from morning.sessions.tables import SessionProgress
+
+
+def select_two_sessions(max_bytes, **progress_fields):
+    """Select from the sessions "short" and "long". `progress_fields` apply to "short"."""
+    digests = [parse_records(["fix the typo"]), parse_records(["add the export", "stream it", "test it"])]
+    digests[0].session_id, digests[1].session_id = "short", "long"
+    progress = {
+        "short": SessionProgress("short", 0, **{"analysed_until": 0} | progress_fields),
+        "long": SessionProgress("long", 0, 0),
+    }
+    return select_sessions(digests, progress, max_bytes)
+
+
+@pytest.mark.parametrize(
+    ("max_bytes", "progress_fields", "expected_ids", "expected_postponed_ids"),
+    [
+        (MAX_BATCH_BYTES, {}, ["long", "short"], []),
+        (MAX_BATCH_BYTES, {"analysed_until": math.inf}, ["long"], []),
+        (100, {}, ["long"], ["short"]),
+        (100, {"is_postponed": True}, ["short"], ["long"]),
+    ],
+)
+def test_postponed_then_longest_unanalysed_session_is_selected_first(
+    max_bytes, progress_fields, expected_ids, expected_postponed_ids
+):
+    selection = select_two_sessions(max_bytes, **progress_fields)
+    assert list(selection.excerpts) == expected_ids
+    assert [digest.session_id for digest in selection.postponed] == expected_postponed_ids
+
+
+def build_promise(session_id, directory="/code/api"):
+    fields = {"project": Project("api", directory), "location": SessionLocation(session_id, directory)}
+    return build_fact(
+        SessionItem, category="commitment", rule="promise", recorded_at=parse_timestamp("2027-01-04T15:00"), **fields
+    )
+
+
+@pytest.mark.parametrize(
+    ("item", "expected_states"),
+    [
+        (build_item(build_promise("long")), ["draft"]),
+        (build_item(build_promise("earlier")), ["open"]),
+        (build_item(build_promise("long"), state="dismissed"), ["dismissed"]),
+        (build_item(build_fact(Task, project=Project("API"))), ["in the user's notes"]),
+        (build_item(build_promise("earlier", "/oss/api")), []),
+    ],
+)
+def test_request_has_state_of_each_item_of_selected_projects(item, expected_states):
+    selection = select_two_sessions(MAX_BATCH_BYTES)
+    add_project_context(selection, [item], [])
+    loops = json.loads(build_analysis_request(Config(), selection).data)["loops"]
+    assert [loop["state"] for loop in loops] == expected_states
