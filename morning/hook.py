@@ -93,7 +93,7 @@ def format_project_field(directory: str) -> str:
 
 
 def _find_project_directory() -> str:
-    """Return the session's main checkout, as `system.git.get_project_directory` would without its slow imports."""
+    """Return the session's main checkout, as `core.checkout.resolve_main_checkout` would without its slow imports."""
     directory = start = os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or ".")
     while not os.path.exists(dot_git := os.path.join(directory, ".git")):
         directory = os.path.dirname(directory)

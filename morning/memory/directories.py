@@ -12,8 +12,8 @@ from morning.core.paths import get_claude_global_config_path, get_claude_path
 from morning.core.source_records import SourceRequest
 from morning.privacy.exclusion import is_path_excluded
 from morning.system.files import read_claude_settings
+lazy from morning.core.checkout import resolve_main_checkout
 lazy from morning.sessions.discovery import find_recent_project_directories
-lazy from morning.system.git import get_project_directory
 
 _MAX_SLUG_LENGTH = 200  # Claude Code truncates a longer directory name, and appends a hash.
 _MAX_FILE_NAME_LENGTH = 255
@@ -52,8 +52,8 @@ def find_excluded_memories(request: SourceRequest) -> ExcludedMemories:
         if os.path.isabs(match) and os.path.isdir(match)
     }
     for cwd in _list_session_directories(request):
-        if is_path_excluded(config, main_checkout := get_project_directory(cwd)) or is_path_excluded(config, cwd):
-            checkouts_by_cwd[Path(cwd)] = main_checkout
+        if is_path_excluded(config, cwd):
+            checkouts_by_cwd[Path(cwd)] = Path(resolve_main_checkout(cwd))
     for directory, main_checkout in checkouts_by_cwd.items():
         excluded.directories.add(os.path.realpath(get_memory_directory(main_checkout, directory)))
         existing_paths = filter(os.path.lexists, _list_settings_paths(main_checkout, directory))

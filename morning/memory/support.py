@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from morning.core.checkout import find_checkout_at
 from morning.core.config import Config
 from morning.core.errors import READ_ERRORS
 from morning.core.text import Words, compute_overlap, split_sentences
@@ -13,7 +14,6 @@ from morning.core.time import get_local_date
 from morning.memory.wording import NEGATION, NEGATION_TERM, RULE_WORD, extract_terms, split_clauses
 from morning.sources.git.history import read_history, select_user_commits
 from morning.sources.git.repository import open_repository
-from morning.system.git import find_checkout_at
 
 _MAX_TERM_COUNT_DECREASE = 2  # As from "blocked on review" to "merged".
 _MIN_SUBJECT_OVERLAP = 0.5  # Exclusive.

@@ -20,14 +20,19 @@ from morning.core.locations import SessionLocation
 from morning.core.project import Project
 from morning.core.source_records import ExclusionCheck, ExclusionSubject
 from morning.core.text import compute_key
+lazy from morning.core.checkout import list_equivalent_paths
 
 _TRAILING_RECURSION = re.compile(r"(?:/\*\*)*/*$")
 _WILDCARD = re.compile(r"[*?\[]")
 
 
 def is_path_excluded(config: Config, path: str | Path) -> bool:
-    """Return whether a glob matches `path` or a directory above it. A bare name matches at any depth."""
-    return bool(config.exclude) and _matches_patterns(config.exclude, str(path))
+    """Return whether a glob matches `path`, a directory above it, or their equivalents in a main checkout."""
+    if not config.exclude or not os.path.isabs(path):
+        return False
+    if _matches_patterns(config.exclude, str(path)):  # First, so that nothing below it is read.
+        return True
+    return any(_matches_patterns(config.exclude, other) for other in list_equivalent_paths(path))
 
 
 @runtime_checkable

@@ -12,23 +12,18 @@ from typing import BinaryIO
 import msgspec
 from msgspec.structs import replace
 
+from morning.core.checkout import resolve_main_checkout
 from morning.core.errors import Problem, ProblemCode
 from morning.core.paths import abbreviate_home
 from morning.core.session_digest import DIGEST_VERSION, ParserState, SessionDigest, remove_inherited_turns
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key, remove_control_characters
-from morning.privacy.exclusion import compute_exclusion_key
+from morning.privacy.exclusion import compute_exclusion_key, is_path_excluded
 from morning.privacy.sanitization import sanitize_prose
 from morning.sessions.agents.parser import MAX_TITLE_LENGTH
 from morning.sessions.agents.records import MAX_LINE_BYTES, READ_BUFFER_BYTES
 from morning.sessions.discovery import TranscriptFile, find_recent_project_directories, list_transcripts
-from morning.sessions.projects import (
-    build_session_project,
-    find_owner_of_removed_worktree,
-    is_directory_excluded,
-    list_referenced_directories,
-    resolve_main_checkout,
-)
+from morning.sessions.projects import build_session_project, find_owner_of_removed_worktree, list_referenced_directories
 from morning.state.connection import connect_to_file, get_history_path
 from morning.state.tombstones import compute_prompt_key, get_forgetting_time
 from morning.system.deadline import read_concurrently
@@ -72,7 +67,7 @@ class _DigestLoader:
 
     def __post_init__(self) -> None:
         self._cache_key = compute_key(DIGEST_VERSION, compute_exclusion_key(self.request.config))
-        self._is_excluded = cache(partial(is_directory_excluded, self.request.config))
+        self._is_excluded = cache(partial(is_path_excluded, self.request.config))
 
     def load_digest(self, file: TranscriptFile) -> SourceResult:
         cached, result = self.cached_digests.get(file.path), SourceResult()
@@ -122,7 +117,7 @@ class _DigestLoader:
         included_paths = set()
 
         def is_excluded(path: str) -> bool:
-            if self.request.config.exclude and self._is_excluded(path):
+            if self._is_excluded(path):
                 return True
             included_paths.add(path)
             return False

@@ -14,7 +14,8 @@ from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key
 from morning.core.time import SECONDS_PER_DAY
 from morning.sessions.agents.registry import DEFAULT_RETENTION_DAYS, Agent, get_agent, list_enabled_agents
-lazy from morning.sessions.projects import is_directory_excluded, resolve_main_checkout
+lazy from morning.core.checkout import resolve_main_checkout
+lazy from morning.privacy.exclusion import is_path_excluded
 
 RETENTION_SECONDS = DEFAULT_RETENTION_DAYS * SECONDS_PER_DAY
 _UNREADABLE_MESSAGE = "Could not read a transcript. Its path is omitted, because it may name an excluded project."
@@ -76,7 +77,7 @@ def _find_transcript_entries(agent: Agent, result: SourceResult) -> Iterator[os.
 def find_recent_project_directories(request: SourceRequest) -> list[str]:
     """Return the directories with a recent session, newest first, except those that `request.config` excludes."""
     directories = find_start_directories(request.config, request.window.start - RETENTION_SECONDS)
-    return [directory for directory in directories if not is_directory_excluded(request.config, directory)]
+    return [directory for directory in directories if not is_path_excluded(request.config, directory)]
 
 
 def hide_excluded_transcripts(config: Config, files: list[TranscriptFile], result: SourceResult) -> None:
@@ -87,7 +88,7 @@ def hide_excluded_transcripts(config: Config, files: list[TranscriptFile], resul
     included = {os.path.dirname(digest.path) for digest in result.digests}
     skipped_paths = set(result.skipped_scopes)
     unread_directories = _map_start_directories([file for file in files if file.path in skipped_paths])
-    included |= {name for name, cwd in unread_directories.items() if not is_directory_excluded(config, cwd)}
+    included |= {name for name, cwd in unread_directories.items() if not is_path_excluded(config, cwd)}
     for file in files:
         if file.directory not in included:
             result.watched_paths.pop(file.directory, None)

@@ -4,46 +4,24 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
+from morning.core.checkout import (
+    Checkout,
+    find_checkout_at,
+    list_equivalent_paths,
+)
 from morning.core.config import Config
 from morning.core.locations import SessionLocation
 from morning.core.project import SHARED_BRANCHES, Project
 from morning.core.session_digest import SessionDigest
-from morning.privacy.exclusion import is_path_excluded, list_excluded_directories
+from morning.privacy.exclusion import list_excluded_directories
 from morning.privacy.sanitization import sanitize_line
 from morning.system.files import read_optional_text
-from morning.system.git import Checkout, find_checkout_at, find_enclosing_checkout, get_project_directory
 
-_NESTED_WORKTREE = re.compile(r"/(?:\.claude/|\.)worktrees/[^/]*(.*)")
 _REFLOG_CREATION = re.compile(r"0+ [^\t\n]*> (\d+) [+-]\d+\tbranch: Created from ")
 _MAX_SETUP_SECONDS = 3600
-
 _MAX_OUTSIDE_DEPTH = 12
-
-
-def resolve_main_checkout(cwd: str) -> str:
-    """Return the main checkout of the repository that contains or contained `cwd`, or `cwd` if that is unknown."""
-    return str(get_project_directory(cwd if os.path.isdir(cwd) else _NESTED_WORKTREE.sub("", cwd)))
-
-
-def is_directory_excluded(config: Config, directory: str) -> bool:
-    """Return whether `config` excludes `directory`, which may be a file, or its equivalent in the main checkout."""
-    if not config.exclude or not directory.isprintable():
-        return is_path_excluded(config, directory)
-    return any(is_path_excluded(config, candidate) for candidate in list_equivalent_paths(directory))
-
-
-def list_equivalent_paths(directory: str) -> list[Path]:
-    """Return `directory` and, if it is in a worktree, its equivalent in the main checkout."""
-    path = Path(os.path.normpath(directory))
-    paths = [path, Path(_NESTED_WORKTREE.sub(r"\1", str(path)))]
-    with suppress(OSError):
-        existing_directory = next(filter(os.path.isdir, (path, *path.parents)), path)
-        if checkout := find_enclosing_checkout(existing_directory):
-            paths += checkout.list_equivalent_paths(path.relative_to(checkout.directory))
-    return paths
 
 
 def find_owner_of_removed_worktree(
@@ -130,7 +108,8 @@ def list_referenced_directories(paths: Iterable[str], start_directory: str) -> s
     directories = set[str]()
     for path in (os.path.normpath(path) for path in paths if os.path.isabs(path) and path.isprintable()):
         if f"{path}/".startswith(f"{start_directory}/"):
-            directories.update(_list_spellings(_find_existing_directory(path, start_directory)))
+            equivalents = list_equivalent_paths(_find_existing_directory(path, start_directory))
+            directories.update(filter(str.isprintable, equivalents))
             continue
         parts = path.split("/")
         if os.path.isdir(f"/{parts[1]}"):  # Not looked up further, since on macOS that can open a consent dialog.
@@ -142,8 +121,3 @@ def _find_existing_directory(path: str, start_directory: str) -> str:
     while len(path) > max(1, len(start_directory)) and not os.path.isdir(path):
         path = os.path.dirname(path)
     return path
-
-
-@lru_cache(maxsize=4096)
-def _list_spellings(directory: str) -> list[str]:
-    return [name for name in map(str, list_equivalent_paths(directory)) if name.isprintable()]

@@ -93,7 +93,7 @@ def _read_contents(request: SourceRequest) -> dict[str, bytes | ReadError]:
     sources = [
         source
         for source in config.calendar.sources
-        if _is_url(source) or not is_path_excluded(config, str(config.resolve_path(source)))
+        if _is_url(source) or not is_path_excluded(config, config.resolve_path(source))
     ]
     urls = {source: re.sub(r"(?i)^webcals?:", "https:", source.strip()) for source in sources if _is_url(source)}
 

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from morning.core.checkout import Checkout, find_checkout_at
 from morning.core.errors import READ_ERRORS
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.privacy.exclusion import is_path_excluded, list_excluded_directories
 from morning.sources.git.discovery import discover_checkouts
 from morning.system.deadline import read_concurrently
-from morning.system.git import Checkout, find_checkout_at, run_git
+from morning.system.git import run_git
 
 _REMOTE_URL = re.compile(
     r"(?:(?P<scheme>[a-z+]+)://)?(?:[^/]*@)?(?P<host>[\w.-]+)(?(scheme)(?::\d+)?/|:/?)"

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 
+from morning.core.checkout import Checkout
 from morning.core.facts import BranchStatus
 from morning.core.project import DEFAULT_BRANCH_NAMES
 from morning.sources.git.commits import Change, LogEntry
 from morning.sources.git.history import History, ReflogEntry, get_branch_name, read_reflogs
-from morning.system.git import Checkout
 
 
 @dataclass

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from morning.core.checkout import Checkout, find_checkout_at, find_enclosing_checkout
 from morning.core.config import Config
 from morning.core.errors import Problem, ProblemCode, UsageError
 from morning.core.paths import abbreviate_home
@@ -13,8 +14,6 @@ from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key
 from morning.privacy.exclusion import is_path_excluded, list_unmatched_patterns
 from morning.sessions.agents.registry import list_enabled_agents
-from morning.sessions.projects import is_directory_excluded
-from morning.system.git import Checkout, find_checkout_at, find_enclosing_checkout
 lazy from morning.sessions.discovery import find_recent_project_directories, find_start_directories
 lazy from morning.system.deadline import read_concurrently
 
@@ -96,7 +95,7 @@ def _watch_checkout_marker(directory: Path, result: SourceResult) -> None:
 def _group_by_repository(checkouts: list[Checkout], config: Config) -> dict[Path, list[Checkout]]:
     repositories = defaultdict[Path, dict[Path, Checkout]](dict)
     for checkout in checkouts:
-        if not any(is_path_excluded(config, path) for path in checkout.list_equivalent_paths()):
+        if not is_path_excluded(config, checkout.directory):
             repositories[checkout.common_directory][checkout.directory.resolve()] = checkout
     groups = [[group[directory] for directory in sorted(group)] for group in repositories.values()]
     return {group[0].main_directory: group for group in groups}
@@ -120,7 +119,7 @@ def require_included_directory(config: Config, consequence: str) -> Path:
         directory = Path.cwd()
     except FileNotFoundError as error:  # A removed worktree, whose project cannot be compared with `exclude`.
         raise UsageError(f"This directory no longer exists, so {consequence}.", "Change to the project.") from error
-    if is_directory_excluded(config, str(directory)):
+    if is_path_excluded(config, directory):
         raise UsageError(f"This directory is under `exclude`, so {consequence}.")
     return directory
 

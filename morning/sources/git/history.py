@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from morning.core.checkout import Checkout
 from morning.core.project import DEFAULT_BRANCH_NAMES
 from morning.core.time import get_local_date
 from morning.sources.git.commits import Change, LogEntry, read_log_entries, run_log, select_user_entries
 from morning.sources.git.repository import Repository
-from morning.system.git import Checkout, run_git
+from morning.system.git import run_git
 
 STASH_REF = "refs/stash"
 _REF_FORMAT = "--format=%(refname) %(objectname) %(symref) %(upstream) %(worktreepath)%00"

@@ -6,13 +6,13 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from morning.core.checkout import Checkout, find_checkout_at
 from morning.core.errors import READ_ERRORS
 from morning.core.project import SHARED_BRANCHES, BranchQuery
 from morning.sources.git.branch_graph import BranchGraph, BranchState
 from morning.sources.git.branches import are_distinctive, find_branch_states
 from morning.sources.git.commits import Change, LogEntry
 from morning.sources.git.history import list_heads, read_history, read_reflogs
-from morning.system.git import Checkout, find_checkout_at
 
 _CHECKOUT_MESSAGE = re.compile(r"checkout: moving from (\S+) to ")
 _MAX_RECOVERED_SUBJECTS = 3

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from morning.core.checkout import Checkout, build_project
 from morning.core.project import Project
-from morning.system.git import Checkout, build_project, run_git
+from morning.system.git import run_git
 
 _GITHUB_APP_EMAIL_SUFFIX = "+claude[bot]@users.noreply.github.com"
 _CLAUDE_EMAIL = "noreply@anthropic.com"

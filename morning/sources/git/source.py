@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from morning.core.checkout import Checkout, build_project, resolve_main_checkout
 from morning.core.errors import READ_ERRORS, Problem, ProblemCode
 from morning.core.facts import Branch, SuspendedWork, UnpushedBranch
 from morning.core.source_records import SourceRequest, SourceResult, get_path_version
@@ -28,7 +29,7 @@ from morning.sources.git.suspended_work import build_stopped_operation, find_ope
 from morning.sources.git.task_files import collect_task_files, watch_task_files
 from morning.sources.git.uncommitted import build_uncommitted_changes, read_status
 from morning.system.deadline import read_concurrently
-from morning.system.git import Checkout, build_project, find_git_executable, get_project_directory
+from morning.system.git import find_git_executable
 
 _SNAPSHOT_VERSION = 2  # Increment it when the same history gives other facts.
 
@@ -108,7 +109,7 @@ class _RepositoryReader:
     def session_projects(self) -> set[Path]:
         """The resolved main directories of the projects with a recent session."""
         directories = find_start_directories(self.request.config, self.lookback_start)
-        return {get_project_directory(cwd).resolve() for cwd in directories}
+        return {Path(resolve_main_checkout(cwd)).resolve() for cwd in directories}
 
     def has_recent_commit(self) -> bool:
         return any(snapshot and snapshot.last_commit_at >= self.log_start for _, snapshot in self.logs.copy().values())

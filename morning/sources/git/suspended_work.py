@@ -2,6 +2,7 @@
 
 import os
 
+from morning.core.checkout import Checkout, build_project
 from morning.core.facts import Priority, SuspendedWork
 from morning.core.locations import CommandLocation, GitStatusLocation
 from morning.core.source_records import SourceResult
@@ -11,7 +12,6 @@ from morning.sources.git.history import STASH_REF, read_reflogs
 from morning.sources.git.repository import Repository
 from morning.sources.git.uncommitted import Status
 from morning.system.files import read_optional_text
-from morning.system.git import Checkout, build_project
 
 # The first match counts: a rebase also leaves the markers of the merge or cherry-pick at which it stopped.
 _OPERATIONS_BY_MARKER = frozendict(

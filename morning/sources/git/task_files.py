@@ -3,13 +3,13 @@
 import os
 from collections.abc import Collection
 
+from morning.core.checkout import Checkout, build_project
 from morning.core.errors import READ_ERRORS, Problem
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.privacy.exclusion import is_path_excluded
 from morning.sources.git.commits import read_log_entries, select_user_entries
 from morning.sources.git.repository import open_repository
 from morning.system.files import read_text
-from morning.system.git import Checkout, build_project
 lazy from morning.sources.notes.note import Note
 lazy from morning.sources.notes.task_lists import read_project_tasks
 
@@ -27,9 +27,8 @@ def collect_task_files(request: SourceRequest, checkout: Checkout, changed_names
     result, lower_case_names = SourceResult(), [name.lower() for name in _FILE_NAMES]
     for name in sorted(name for name in os.listdir(checkout.directory) if name.lower() in lower_case_names):
         path = checkout.directory / name
-        is_excluded = any(is_path_excluded(request.config, other) for other in checkout.list_equivalent_paths(name))
         # The author of a symlink is not the author of its target.
-        if is_excluded or path.is_symlink() or not path.is_file():
+        if is_path_excluded(request.config, path) or path.is_symlink() or not path.is_file():
             continue
         result.watch_path(path)
         try:

@@ -3,17 +3,17 @@
 import os
 import re
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from morning.core.checkout import Checkout, build_project
 from morning.core.config import Config
 from morning.core.facts import UncommittedChanges
 from morning.core.generated_files import is_generated_file
 from morning.core.locations import GitStatusLocation
 from morning.core.text import compute_key, format_count
 from morning.privacy.exclusion import is_path_excluded
-from morning.system.git import Checkout, build_project, run_git
+from morning.system.git import run_git
 
 _MAX_INSPECTED_FILES = 200
 _MAX_LISTED_FILES = 5
@@ -44,9 +44,7 @@ def read_status(config: Config, checkout: Checkout) -> Status:
     header, *lines = run_git(checkout.directory, "status", *options).split("\0")
     branch = match[1] if (match := _BRANCH_HEADER.fullmatch(header)) else ""
     entries = [StatusEntry(line[:2], line[3:]) for line in lines if line]
-    if config.exclude:
-        is_excluded = partial(is_path_excluded, config)
-        entries = [entry for entry in entries if not any(map(is_excluded, checkout.list_equivalent_paths(entry.name)))]
+    entries = [entry for entry in entries if not is_path_excluded(config, checkout.directory / entry.name)]
     return Status(branch, [entry for entry in entries if not _is_ignored_entry(config, checkout, entry)])
 
 

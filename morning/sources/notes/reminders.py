@@ -5,11 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date
+from pathlib import Path
 from typing import override
 from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from morning.core.checkout import resolve_main_checkout
 from morning.core.config import DateOrder
 from morning.core.dates import DUE_VERBS, DateMatch, DateRole, find_dates, remove_dates, remove_due_phrase
 from morning.core.facts import NoteItem, Priority
@@ -23,7 +25,6 @@ from morning.sources.notes.items import ItemTemplate, extract_items
 from morning.sources.notes.markers import Markers
 from morning.sources.notes.note import Note
 from morning.sources.notes.outline import Row, count_title_headings, is_placeholder, parse_outline
-from morning.system.git import get_project_directory
 
 REMINDERS_TITLE = "Reminders"
 
@@ -180,7 +181,7 @@ def parse_project_field(text: str) -> Project:
     if not value.startswith(("/", "~/")) or "\0" in value:
         return Project(value)
     directory = os.path.normpath(os.path.expanduser(value))
-    main_checkout = get_project_directory(directory)
+    main_checkout = Path(resolve_main_checkout(directory))
     return Project(main_checkout.name, directory, "" if str(main_checkout) == directory else str(main_checkout))
 
 

@@ -4,12 +4,12 @@ import shutil
 
 import pytest
 
+from morning.core.checkout import find_checkout_at
 from morning.core.project import BranchQuery
 from morning.sources.git.branch_graph import BranchGraph
 from morning.sources.git.branches import find_branch_states
 from morning.sources.git.history import read_history
 from morning.sources.git.merged_branches import find_merged_branches
-from morning.system.git import find_checkout_at
 
 START = 1_700_000_000
 HOUR = 3600

@@ -5,6 +5,7 @@ from datetime import date
 
 from msgspec import Struct
 
+from morning.core.checkout import build_project
 from morning.core.facts import Fact, GitHubRemainder, MergedPullRequest
 from morning.core.project import Project
 from morning.core.source_records import SourceRequest, SourceResult
@@ -15,7 +16,6 @@ from morning.sources.forges.github.client import list_logged_in_hosts
 from morning.sources.forges.github.fact_builders import SearchHit
 from morning.sources.forges.github.query import Connection, ReplyData, SearchName, SearchNode, fetch_host, list_nodes
 from morning.sources.forges.repositories import RepositoryIndex, build_repository_index
-from morning.system.git import build_project
 
 _MAX_QUERY_SECONDS = 20
 _QUERY_TIMEOUT_SHARE = 0.5  # Of `source_timeout`. The rest is for reading the checkouts.
