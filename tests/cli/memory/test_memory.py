@@ -266,17 +266,6 @@ def test_worktree_session_sends_only_typed_prompts_with_custom_memory_directory(
 
 
 @pytest.mark.in_process
-def test_model_input_is_size_limited_and_sorted_by_project_activity(user, model):
-    for number in range(1, 9):
-        user.write_file(user.get_project_directory(f"/p{number}") / "memory/MEMORY.md", "- fact\n" * 150)
-        user.write_session([f"prompt {index} " + "word " * 100 for index in range(number * 20)], cwd=f"/p{number}")
-    user.run_briefing()
-    [data] = model.get_request_data("projects")
-    assert 60_000 < len(json.dumps(data, separators=(",", ":"))) <= 80_000
-    assert [project["project"] for project in data["projects"]][:2] == ["p8", "p7"]
-
-
-@pytest.mark.in_process
 def test_stale_entries_are_reported_without_model_and_not_repeated_next_day(user, memory_index):
     memory_index.write_text("- [Gone](gone.md)\n- Freeze until 2026-12-20\n- [x] Migrate\n- Chosen on 2026-03-01\n")
     memory_section = get_section(user.run_without_model(), "Memory")

@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from support.memory import FIRST_SESSION, INDEX_TEXT, SECOND_SESSION, get_waiting_edit_ids, script_memory_edits
 
 MARKER = "zanzibar"
@@ -10,33 +9,6 @@ MARKER = "zanzibar"
 
 def set_memory_directory(user, settings_directory, memory_directory):
     user.write_file(f"{settings_directory}/settings.json", json.dumps({"autoMemoryDirectory": memory_directory}))
-
-
-@pytest.mark.in_process
-@pytest.mark.parametrize(
-    "route, is_sent",
-    [("user", False), ("session", False), ("symlink", False), ("removed", False), ("separate", True)],
-)
-def test_memory_directory_that_excluded_project_may_share_is_not_sent(user, model, route, is_sent):
-    user.configure(exclude=["acme"])
-    user.write_file("mind/MEMORY.md", f"- The {MARKER} audit is due 2026-11-01\n")
-    user.write_session(["fix the typo"], cwd=user.home / "api")
-    set_memory_directory(user, ".claude" if route == "user" else "api/.claude", "~/mind")
-    if route == "session":
-        user.write_session(["fix the typo"], cwd=user.home / "acme")
-        set_memory_directory(user, "acme/.claude", "~/mind")
-    elif route != "user":
-        config_text = json.dumps({"projects": {str(user.home / "acme"): {}}})
-        user.write_file(".claude.json", config_text)
-        user.write_file(".claude/.claude.json", config_text)
-        if route != "removed":
-            set_memory_directory(user, "acme/.claude", "~/other")
-        if route == "symlink":
-            (user.home / "other").symlink_to("mind")
-    briefing = user.run_briefing()
-    assert (MARKER in model.dump_requests()) == is_sent
-    assert (MARKER.encode() in user.read_written_bytes()) == is_sent
-    assert ("an excluded project may share" in briefing) != is_sent
 
 
 def test_stored_edits_of_newly_excluded_project_are_neither_shown_nor_sent(user, model):

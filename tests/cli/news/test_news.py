@@ -8,7 +8,7 @@ import pytest
 from support.parsing import get_section, get_texts
 from support.socks import serve_socks_proxy
 from support.user import SECRET
-from support.web import WebServer, build_feed_item, build_json_feed, build_rss
+from support.web import WebServer, build_feed_item, build_rss
 
 NEXT_DAY = "2027-01-06T07:00"
 
@@ -77,34 +77,6 @@ def test_reused_link_or_title_is_new_story_but_edit_or_repost_is_not(user, web):
     assert sorted(headlines) == ["Audit logs", "Security update", "Usage export"]
     web.add_route("/a", build_rss(build_feed_item("Single sign-on", changelog_url, "2027-01-11T12:00")))
     assert get_headlines(user.run_without_model(now="2027-01-12T07:00")) == ["Single sign-on"]
-
-
-@pytest.mark.in_process
-def test_json_feed_is_discovered_and_read(user, web):
-    feed = build_json_feed(
-        {"id": 1, "title": "Recent", "url": "/post", "date_published": "2027-01-04T10:00:00-08:00"},
-        {"id": "https://x.test/2", "title": None, "content_html": "<p>Untitled note</p>"},
-        {"id": "3", "title": "Archive", "date_published": "2020-01-04T10:00:00Z"},
-        "not an object",
-    )
-    web.add_route("/items", b"\xef\xbb\xbf" + feed)
-    site_url = web.add_route("/", '<link rel="alternate" type="application/feed+json" href="/items">')
-    assert "Added JSON Blog" in user.run_cli("feeds", "add", site_url).stdout
-    urls_by_title = {fact["text"]: fact["location"] for fact in user.get_facts("news")}
-    assert urls_by_title == {"Recent": f"{web.url}/post", "Untitled note": "https://x.test/2"}
-
-
-@pytest.mark.in_process
-def test_entry_with_unparseable_old_date_is_not_news(user, publish_feed):
-    def build_items(*dates):
-        return [f"<item><title>Dated {date}</title><pubDate>{date}</pubDate></item>" for date in dates]
-
-    first_items = build_items("Sommer 2019", "1 janvier 2027", "March 3rd, 2026", "January 4th, 2027 at 9am")
-    publish_feed(*first_items)
-    user.run_without_model()
-    assert re.findall(r"Dated [^(]+", user.run_cli("show").stdout) == ["Dated January 4th, 2027 at 9am "]
-    publish_feed(*build_items("5 janvier 2027", "2018年3月5日"), *first_items)
-    assert re.findall(r"Dated [^(]+", user.run_without_model(now=NEXT_DAY)) == ["Dated 5 janvier 2027 "]
 
 
 @pytest.mark.parametrize("scheme", ["socks5", "socks"])

@@ -13,7 +13,7 @@ from support.transcripts import (
 )
 
 from morning.sessions.closures import find_closure_reason
-from morning.sessions.rules import RuleContext, apply_rules
+from morning.sessions.rules import RuleContext, apply_rules, is_replaced_by_reminder
 
 EARLY_STOP = build_shell_command("pytest -x", "FAILED tests/test_db.py::test_lock\n1 failed", is_error=True)
 OTHER_EARLY_STOP = build_shell_command("pytest -x", "FAILED tests/test_auth.py::test_login\n1 failed", is_error=True)
@@ -146,3 +146,11 @@ def test_only_a_pass_on_its_own_branch_settles_a_failing_test(branch, is_settled
     records = ["test", *build_shell_command("pytest", "9 passed")]
     later_digest = parse_records(records, timestamp="2027-01-05T15:00:00Z", gitBranch=branch)
     assert bool(find_closure_reason(item, [later_digest])) == is_settled
+
+
+@pytest.mark.parametrize(("is_error", "expected"), [(False, True), (True, False)])
+def test_promise_stored_mid_turn_is_replaced_only_by_a_saved_reminder(is_error, expected):
+    records = ["remind me to call Ana", build_tool_call("Skill")]
+    (item,) = (item for item in list_items(records) if item.is_commitment)
+    digest = parse_records([*records, *build_shell_command("morning add 'Call Ana'", "", is_error=is_error)])
+    assert is_replaced_by_reminder(item, digest) is expected

@@ -92,6 +92,14 @@ def is_merged(query):
     return find_merged_branches([query]) == [query]
 
 
+def assert_next_merge_is_detected(scenario):
+    """The control for a branch that is not reported: in the same repository, a complete merge is."""
+    scenario.create_branch(["Add the control"])
+    query = scenario.build_query()
+    scenario.merge_branch("fast-forward")
+    assert is_merged(query)
+
+
 @pytest.mark.parametrize("scenario", [True, False], ids=["simulated_reflog", "real_reflog"], indirect=True)
 @pytest.mark.parametrize("is_remote", [False, True])
 @pytest.mark.parametrize("method", METHODS)
@@ -141,6 +149,7 @@ def test_partial_merge_is_not_reported(scenario, method):
     assert not is_merged(query)
     scenario.delete_branch()
     assert not is_merged(query)
+    assert_next_merge_is_detected(scenario)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -154,6 +163,7 @@ def test_earlier_merge_is_not_reported_when_fetched_later(scenario, method):
     assert not is_merged(query)
     scenario.delete_branch()
     assert not is_merged(query)
+    assert_next_merge_is_detected(scenario)
 
 
 @pytest.mark.parametrize("in_worktree", [False, True])
@@ -167,6 +177,7 @@ def test_reused_branch_name_is_not_reported(scenario, method, in_worktree):
     assert not is_merged(query)
     scenario.delete_branch()
     assert not is_merged(query)
+    assert_next_merge_is_detected(scenario)
 
 
 @pytest.mark.parametrize("subjects", [(), SUBJECTS], ids=["fresh", "unmerged"])
@@ -182,6 +193,7 @@ def test_branch_updated_from_default_branch_is_not_reported(scenario, subjects, 
     assert not is_merged(query)
     scenario.delete_branch()
     assert not is_merged(query)
+    assert_next_merge_is_detected(scenario)
 
 
 def test_branch_rebased_from_default_branch_then_fast_forwarded_is_detected(scenario):
@@ -202,7 +214,9 @@ def test_fresh_branch_is_not_reported_when_its_parent_branch_merges(scenario, me
     scenario.run_git(scenario.local, "branch", "child", "feature")
     query = BranchQuery(str(scenario.local), "child", scenario.now + 1)
     assert [scenario.get_state(name).status for name in ("feature", "child")] == ["unmerged", "new"]
+    parent_query = scenario.build_query()
     scenario.merge_branch(method)
+    assert is_merged(parent_query)
     assert not is_merged(query)
     scenario.delete_branch()
     assert scenario.get_state("child").status == "new"
@@ -271,6 +285,7 @@ def test_unpushed_commit_of_removed_worktree_prevents_closure(scenario, method):
     scenario.merge_branch(method, revision="origin/feature")
     scenario.delete_branch()
     assert not is_merged(query)
+    assert_next_merge_is_detected(scenario)
 
 
 def test_invalid_queries_do_not_affect_valid_ones(scenario, tmp_path):
