@@ -14,7 +14,6 @@ lazy from datetime import datetime
 from morning.core.paths import get_config_path, get_state_path
 
 PAYLOAD_FILE = "hook-payload.tsv"
-FORMAT_1_PAYLOAD_FILE = "hook.txt"
 CLOSED_IDS_FILE = "closed.txt"  # The ids marked done or snoozed since the payload was written.
 REOPENED_PREFIX = "!"  # In that file, it marks an id that was reopened although its box is still checked.
 FAILURE_FILE = "trouble.txt"  # Why the last run did not publish.
@@ -23,8 +22,6 @@ _MAX_FILE_BYTES = 5_000_000
 _ID_LENGTH = 6
 _NOTICE_PREFACE = "A notice for the user, who may not have seen it. Mention it briefly in your first reply. "
 _RUN_GRACE_SECONDS = 15 * 60  # A run that is due takes a few minutes.
-
-type PayloadRow = list[str]
 
 
 def run_hook() -> None:
@@ -108,7 +105,7 @@ def _find_project_directory() -> str:
 class Payload:
     def __init__(self) -> None:
         text = _read_optional_file(get_state_path(PAYLOAD_FILE))
-        self._rows = [line.split("\t") for line in text.splitlines()] if text else _migrate_format_1_payload()
+        self._rows = [line.split("\t") for line in text.splitlines()]
 
     def get_values(self, name: str, closed_ids: set[str] | frozenset[str] = frozenset()) -> list[str]:
         return [value for field, item_id, value in self._rows if field == name and item_id not in closed_ids]
@@ -129,34 +126,6 @@ class Payload:
         return self.get_text("exclude_checksum") == _compute_exclude_checksum(config_text)
 
 
-def _migrate_format_1_payload() -> list[PayloadRow]:
-    """Return the rows for a payload in state format 1, which the first run after an upgrade replaces."""
-    try:
-        day, next_run_at, label, reply_text, config, exclude = _read_optional_file(
-            get_state_path(FORMAT_1_PAYLOAD_FILE)
-        ).splitlines()
-        reply = json.loads(reply_text)
-    except ValueError:
-        return []
-    fields = {
-        "date": day,
-        "next_run_at": next_run_at,
-        "next_run_label": label,
-        "config_checksum": config,
-        "exclude_checksum": exclude,
-    }
-    rows = [[name, "", value] for name, value in fields.items()]
-    message, separator, first_action = reply["systemMessage"].partition(" First: ")
-    rows.append(["message", "", _escape_json(message)])
-    for line in reply.get("hookSpecificOutput", {}).get("additionalContext", "").splitlines(keepends=True):
-        item_id = line.rpartition("(`")[2].removesuffix("`)\n") if line.endswith("`)\n") else ""
-        rows.append(["context", item_id, _escape_json(line)])
-        if first_action and line.startswith("- [ ] "):  # The first focus item is the one that the message names.
-            rows.append(["first_action", item_id, _escape_json(separator + first_action)])
-            first_action = ""
-    return rows
-
-
 def _escape_json(text: str) -> str:
     return json.dumps(text)[1:-1]
 
@@ -168,10 +137,10 @@ def _print_greeting() -> None:
     failure = _read_optional_file(get_state_path(FAILURE_FILE))
     if payload.get_text("date") == today:
         status = "fresh"
+    elif failure or now > float(payload.get_text("next_run_at") or 0) + _RUN_GRACE_SECONDS:
+        status = "late"
     else:
-        status = (
-            "late" if failure or now > float(payload.get_text("next_run_at") or 0) + _RUN_GRACE_SECONDS else "early"
-        )
+        status = "early"
     # Each status is announced once a day, so a briefing that arrives after a warning is still announced.
     greeted = _read_optional_file(get_state_path(_LAST_GREETING_FILE)).splitlines()
     if is_first := greeted[:1] != [f"{today} {status}"]:
@@ -226,5 +195,10 @@ def _format_stale_message(payload: Payload, failure: str, *, is_late: bool) -> s
         reason = f"The job due {next_run} has not run. Run `morning doctor`."
     else:
         reason = 'Say "good morning" to make one.'
-    summary = f"Your briefing is stale: the latest is from {day}." if day else "There is no briefing yet."
+    if day:
+        summary = f"Your briefing is stale: the latest is from {day}."
+    elif os.path.exists(get_state_path("state.db")):  # An earlier version may have written one.
+        summary = "This version has no briefing yet."
+    else:
+        summary = "There is no briefing yet."
     return f"morning: {summary} {reason}"

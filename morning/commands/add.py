@@ -35,8 +35,9 @@ from morning.sources.notes.reminders import (
 )
 from morning.state.connection import Database, begin_transaction
 from morning.state.database import open_database
-from morning.state.source_states import get_reminder_dates, save_reminder_dates
+from morning.state.source_states import FORMAT_1_ITEMS_STATE, get_reminder_dates, get_source_state, save_reminder_dates
 from morning.system.files import append_text, read_text
+lazy from morning.sources.notes.format_1_items import convert_format_1_items
 
 _MAX_LINE_LENGTH = 1000
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -145,6 +146,8 @@ def _store_items(database: Database, note: Note, items: list[NoteItem], added: N
         facts=[sanitize_record(replace(item, source="notes")) for item in included_items],
         skipped_scopes=[scope for scope in get_item_scopes(database, "notes") if scope != note.scope],
     )
+    if get_source_state(database, FORMAT_1_ITEMS_STATE):
+        convert_format_1_items(note.request.config, note.request.now, database, result)
     track_open_items(database, {"notes": result}, note.today)
     save_reminder_dates(database, note.reminder_dates or {})
     added = sanitize_record(added)

@@ -16,7 +16,8 @@ from morning.sources.news.stories import FeedState, NewsState
 from morning.state.database import open_database
 from morning.state.source_states import get_source_state
 from morning.system.files import read_bytes, read_text, write_files_atomically
-lazy from morning.run.url_token_erasure import erase_url_tokens, find_briefings_with_tokens
+lazy from morning.briefing.files import get_page_path
+lazy from morning.state.url_token_erasure import erase_url_tokens, find_files_with_tokens, list_archived_briefings
 
 
 def get_feed_states(config: Config) -> dict[str, FeedState]:
@@ -43,7 +44,8 @@ def erase_removed_feed_tokens(url: str) -> list[Path]:
         return []
     with open_database("write", config := load_config()) as database:
         erase_url_tokens(config, database, [url])
-    return find_briefings_with_tokens(config, [url])
+    latest_paths = [config.latest_briefing_path, get_page_path(config.latest_briefing_path)]
+    return find_files_with_tokens([*list_archived_briefings(config), *latest_paths], [url])
 
 
 def edit_news_list(key: str, *, add: Sequence[str] = (), remove: str = "") -> int:

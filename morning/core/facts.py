@@ -166,8 +166,6 @@ class BaseNoteItem(BaseOpenItem, frozen=True, kw_only=True):
     is_checked: bool = False
     is_commitment: bool = False  # The user wrote that they would do it.
     is_reminder: bool = False  # It is from the reminders note.
-    # Set by a source that used to compute another key for the same line. The item keeps its id, override and age.
-    former_text_key: Identifier = ""
 
 
 class Task(BaseNoteItem, frozen=True, kw_only=True, tag="task"):

@@ -1,6 +1,5 @@
 """Updates the stored occurrences of open items from source results, telling removed from unreadable."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from datetime import date, datetime, timedelta
 
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 from morning.core.facts import OpenItemFact, SessionItem, SuspendedWork, get_parent_titles, is_checked
 from morning.core.locations import FileLocation
 from morning.core.source_records import SourceResult
-from morning.items.identity import KeyAssignment, replace_key
+from morning.items.identity import assign_keys
 from morning.items.overrides import get_due_date, is_done
 from morning.items.tables import (
     ItemOccurrence,
@@ -18,7 +17,6 @@ from morning.items.tables import (
     get_occurrences,
     get_overrides,
     replace_occurrences,
-    save_override,
 )
 from morning.state.clock import get_retention_date, has_briefing_between
 from morning.state.connection import Database
@@ -30,39 +28,27 @@ type _Identity = tuple[str, str, date | None, bool]
 
 
 def track_open_items(database: Database, results: Mapping[str, SourceResult], today: date) -> None:
-    results = {source: result for source, result in results.items() if not result.has_failed}
     stored, overrides = get_occurrences(database), get_overrides(database)
-    retention_date = get_retention_date(database, today)
-    is_unread = _build_unread_predicate(results)
+    retention_date, is_unread = get_retention_date(database, today), build_unread_predicate(results)
+    results = {source: result for source, result in results.items() if not result.has_failed}
     facts = [fact for result in results.values() for fact in result.facts if isinstance(fact, OpenItemFact)]
-    assignment = KeyAssignment([*facts, *(old.fact for old in stored if is_unread(old))], stored, overrides)
-    facts = [replace_key(fact, assignment.get_key(fact)) for fact in facts]
+    unread_facts = [old.fact for old in stored if is_unread(old)]  # They keep their keys, which no other item may take.
+    facts = assign_keys(facts + unread_facts, stored, overrides)[: len(facts)]
 
-    previous = [_rekey_occurrence(old, assignment.get_key(old.fact)) if is_unread(old) else old for old in stored]
-    previous += [_rekey_occurrence(old, key) for old, key in assignment.splits if not is_unread(old)]
-    overrides |= assignment.inherited_overrides
-    for override in assignment.inherited_overrides.values():
-        save_override(database, override)
-
-    stored_by_source, previous_by_source = _group_by_source(stored), _group_by_source(previous)
-    updated_by_source = dict(previous_by_source)
+    updated = [old for old in stored if old.fact.source not in results]
     for source, result in results.items():
-        current = _build_current_occurrences(
-            previous_by_source[source], [fact for fact in facts if fact.source == source], today
-        )
-        absent = _select_absent(
-            previous_by_source[source], current, result, is_unread, overrides, today, retention_date
-        )
-        updated_by_source[source] = current + absent
-    for source, updated in updated_by_source.items():
-        if updated != stored_by_source[source]:
-            replace_occurrences(database, source, updated)
-    occurrences = [*group for group in updated_by_source.values()]
-    for key in _find_ended_overrides(overrides, previous, occurrences, today, retention_date):
+        previous = [old for old in stored if old.fact.source == source]
+        current = _build_current_occurrences(previous, [fact for fact in facts if fact.source == source], today)
+        absent = _select_absent(previous, current, result, is_unread, overrides, today, retention_date)
+        if current + absent != previous:
+            replace_occurrences(database, source, current + absent)
+        updated += current + absent
+    ended_keys = _find_removed_keys(overrides, stored, updated, today, retention_date)
+    for key in overrides.keys() & (ended_keys | _find_rewritten_keys(stored, updated)):
         delete_override(database, key)
 
 
-def _build_unread_predicate(results: Mapping[str, SourceResult]) -> Callable[[ItemOccurrence], bool]:
+def build_unread_predicate(results: Mapping[str, SourceResult]) -> Callable[[ItemOccurrence], bool]:
     """Return a function that tells whether `results` say nothing about an occurrence, which then stays as it is."""
     skipped_scopes = {source: set(result.skipped_scopes) for source, result in results.items()}
     unreadable_prefixes = {
@@ -72,48 +58,36 @@ def _build_unread_predicate(results: Mapping[str, SourceResult]) -> Callable[[It
 
     def is_unread(occurrence: ItemOccurrence) -> bool:
         source, scope = occurrence.fact.source, occurrence.fact.scope
-        return not occurrence.removed_on and (
-            source not in results
-            or scope in skipped_scopes[source]
-            or f"{scope}/".startswith(unreadable_prefixes[source])
-        )
+        if occurrence.removed_on:
+            return False
+        if source not in results or results[source].has_failed:
+            return True
+        return scope in skipped_scopes[source] or f"{scope}/".startswith(unreadable_prefixes[source])
 
     return is_unread
 
 
-def _rekey_occurrence(occurrence: ItemOccurrence, key: str) -> ItemOccurrence:
-    return occurrence if key == occurrence.fact.key else replace(occurrence, fact=replace_key(occurrence.fact, key))
-
-
-def _group_by_source(occurrences: list[ItemOccurrence]) -> defaultdict[str, list[ItemOccurrence]]:
-    groups = defaultdict(list)
-    for occurrence in occurrences:
-        groups[occurrence.fact.source].append(occurrence)
-    return groups
-
-
-def _find_ended_overrides(
+def _find_removed_keys(
     overrides: Mapping[str, ItemOverride],
     previous: list[ItemOccurrence],
     updated: list[ItemOccurrence],
     today: date,
     retention_date: date,
 ) -> set[str]:
-    """Return the keys of the overrides of removed items, so that the same task is open when it is written again."""
-    present = {(occurrence.fact.key, occurrence.fact.scope) for occurrence in updated if not occurrence.removed_on}
-    present_keys = {key for key, _ in present}
-    suspended = {(old.fact.key, old.fact.scope) for old in previous if old.is_scope_missing}
-    # Only the file that went missing restores an override. In another file, the same text is a new task.
-    rewritten_keys = {key for key, _ in suspended} & present_keys
-    rewritten_keys -= {key for key, _ in suspended & present} | {old.fact.key for old in previous if not old.removed_on}
-    kept_keys = present_keys | {occurrence.fact.key for occurrence in updated if occurrence.is_scope_missing}
-    removed_keys = {occurrence.fact.key for occurrence in updated if occurrence.removed_on == today}
-    removed_keys |= {key for key, _ in suspended}
-    return (rewritten_keys & overrides.keys()) | {
-        key
-        for key in overrides.keys() - kept_keys
-        if key in removed_keys or overrides[key].effective_on < retention_date - _REMOVED_RETENTION
-    }
+    """Return the keys of removed items. Their overrides end, so that the same task is open when it is written again."""
+    keys = {new.fact.key for new in updated if new.removed_on == today}
+    keys |= {old.fact.key for old in previous if old.is_scope_missing}
+    keys |= {key for key, override in overrides.items() if override.effective_on < retention_date - _REMOVED_RETENTION}
+    return keys - {new.fact.key for new in updated if not new.removed_on or new.is_scope_missing}
+
+
+def _find_rewritten_keys(previous: list[ItemOccurrence], updated: list[ItemOccurrence]) -> set[str]:
+    """Return the keys of items that went missing with their file and are now in another, where they are new tasks."""
+    missing = {(old.fact.key, old.fact.scope) for old in previous if old.is_scope_missing}
+    present = {(new.fact.key, new.fact.scope) for new in updated if not new.removed_on}
+    reappeared_keys = {key for key, _ in missing} & {key for key, _ in present}
+    restored_keys = {key for key, _ in missing & present}
+    return reappeared_keys - restored_keys - {old.fact.key for old in previous if not old.removed_on}
 
 
 def _get_identity(fact: OpenItemFact) -> _Identity:
@@ -136,8 +110,9 @@ def _select_absent(
     absent = []
     for old in previous:
         fact, removed_on = old.fact, old.removed_on or today
-        is_missing = (old.is_scope_missing or fact.scope in missing_scopes) and fact.scope not in current_scopes
-        is_missing &= old.is_scope_missing or not old.removed_on
+        was_present = not old.removed_on
+        is_missing = old.is_scope_missing or (was_present and fact.scope in missing_scopes)
+        is_missing = is_missing and fact.scope not in current_scopes
         retention = _MISSING_SCOPE_RETENTION if is_missing else _REMOVED_RETENTION
         if is_unread(old):
             if _get_identity(fact) not in current_identities:
@@ -191,9 +166,7 @@ def _compute_last_change(fact: OpenItemFact, old: ItemOccurrence | None, today: 
     return morning_after_record if fact.recorded_at and not is_known else today
 
 
-def skip_future_scopes(
-    database: Database, results: Mapping[str, SourceResult], now: datetime
-) -> Mapping[str, SourceResult]:
+def skip_future_scopes(database: Database, results: dict[str, SourceResult], now: datetime) -> dict[str, SourceResult]:
     """Return `results` with the scopes of items recorded after `now` marked as skipped.
 
     A source ignores what happened after `now`, so the absence of such an item does not mean that it was removed.

@@ -22,11 +22,13 @@ from morning.sources.registry import SOURCES, Source, SourceInvocation
 from morning.state import source_states
 from morning.state.connection import Database, begin_transaction
 from morning.state.events import upsert_events, withdraw_events
+from morning.state.source_states import FORMAT_1_ITEMS_STATE
 from morning.state.tombstones import get_tombstones
 lazy from morning.history.digest_cache import cache_digests
 lazy from morning.memory.edits import list_refused_edits, store_proposals
 lazy from morning.model.call import get_max_call_seconds
 lazy from morning.sessions.item_tracker import SessionItemTracker
+lazy from morning.sources.notes.format_1_items import convert_format_1_items
 lazy from morning.system.worker_client import WorkerTask, run_tasks_in_worker
 
 FIRST_RUN_HISTORY = timedelta(days=7)  # Enough for a weekly review.
@@ -156,7 +158,11 @@ class SourceCollector:
             events = [] if are_events_stored else [fact for fact in result.facts if isinstance(fact, WorkEvent)]
             scan = source_states.SourceScan(request_key, result.watched_paths, events if self.needs_events else None)
             source_states.save_scan(self.database, name, scan)
-        track_open_items(self.database, skip_future_scopes(self.database, results, self.now), self.now.date())
+        results = skip_future_scopes(self.database, results, self.now)
+        has_format_1_items = "notes" in results and source_states.get_source_state(self.database, FORMAT_1_ITEMS_STATE)
+        if has_format_1_items and convert_format_1_items(self.config, self.now, self.database, results["notes"]):
+            source_states.save_source_state(self.database, FORMAT_1_ITEMS_STATE, "")
+        track_open_items(self.database, results, self.now.date())
 
     async def _run_sources(self, names: list[str], *, stores_events: bool = True) -> dict[str, SourceResult]:
         started_at = time.monotonic()

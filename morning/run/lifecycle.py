@@ -28,7 +28,6 @@ from morning.run.schedule import (
     get_suspended_purposes,
 )
 from morning.run.tables import get_runs_since
-from morning.run.url_token_erasure import erase_format_1_url_tokens
 from morning.sources.registry import SOURCE_NAMES
 from morning.state.clock import has_briefing_between
 from morning.state.connection import Database, get_database_path
@@ -80,7 +79,6 @@ def _run_if_due(
 ) -> RunOutcome:
     today = now.date()
     recover_pending_publication(config, database)
-    erase_format_1_url_tokens(config, database, today)
     ensure_unique_machine_id(config, database, today)
     restore_overwritten_briefing(config, database, today)
     replaced = get_current_briefing(config, database, today)

@@ -84,7 +84,7 @@ def publish_briefing(
     files.write_files_atomically(
         contents | {Path(get_state_path(hook.PAYLOAD_FILE)): render_hook_payload(context, briefing, work)}
     )
-    for name in (hook.FAILURE_FILE, hook.CLOSED_IDS_FILE, hook.FORMAT_1_PAYLOAD_FILE):
+    for name in (hook.FAILURE_FILE, hook.CLOSED_IDS_FILE):
         files.remove_file(Path(get_state_path(name)))
     _commit_publication(database, publication)
 

@@ -20,6 +20,7 @@ from morning.state.connection import (
 )
 from morning.state.migrations import CURRENT_FORMAT, get_schema_version, migrate_database
 from morning.system.files import write_files_atomically
+lazy from morning.state.url_token_erasure import erase_url_tokens, list_token_urls, queue_token_notice
 
 # "read" cannot write. "copy" is a copy in memory, whose changes are discarded.
 type AccessMode = Literal["read", "copy", "write"]
@@ -35,7 +36,7 @@ def open_database(mode: AccessMode, config: Config) -> Iterator[Database]:
     name = abbreviate_home(get_database_path())
     try:
         restore_database_if_damaged()
-        with _open_writable() if mode == "write" else closing(_open_read_only(copy=mode == "copy")) as database:
+        with _open_writable(config) if mode == "write" else closing(_open_read_only(copy=mode == "copy")) as database:
             database.config = config
             yield database
     except sqlite3.DatabaseError as error:
@@ -55,10 +56,11 @@ def create_private_file(path: Path) -> None:
 
 
 @contextmanager
-def _open_writable() -> Iterator[Database]:
+def _open_writable(config: Config) -> Iterator[Database]:
     create_private_file(path := get_database_path())
     with closing(connect_to_file(path)) as database:
-        migrate_database(database, _back_up_old_format)
+        if get_schema_version(database) != CURRENT_FORMAT:
+            _migrate_files(config, database)
         try:
             yield database
         except BaseException:
@@ -66,6 +68,19 @@ def _open_writable() -> Iterator[Database]:
                 back_up_database(database)
             raise
         back_up_database(database)
+
+
+def _migrate_files(config: Config, database: Database) -> None:
+    """Migrate `database`, and erase what format 1 left: the tokens of feed URLs, and its payload for the hook."""
+    old_format, path = get_schema_version(database), get_database_path()
+    had_format_1 = old_format == 1 or (old_format == 2 and path.with_name("state.format-1.db").exists())
+    if token_urls := list_token_urls(config) if had_format_1 else []:
+        with suppress(MorningError):  # A log or config backup that cannot be written must not prevent the briefing.
+            erase_url_tokens(config, database, token_urls)  # First, so that it is repeated if the process is killed.
+    path.with_name("hook.txt").unlink(missing_ok=True)
+    migrate_database(database, _back_up_old_format)
+    if token_urls:
+        queue_token_notice(config, database, token_urls)
 
 
 def _back_up_old_format(old_format: int) -> None:

@@ -10,6 +10,7 @@ import msgspec
 from morning.core.text import compute_key
 from morning.core.time import get_day_start
 from morning.state.connection import Database, encode_json, select_values
+from morning.state.source_states import FORMAT_1_ITEMS_STATE, save_source_state
 
 type _Record = dict[str, Any]
 
@@ -32,6 +33,8 @@ def convert_format_2(database: Database) -> None:
     database.execute("INSERT INTO shown_items SELECT DISTINCT json_extract(fact, '$.key') FROM open_items")
     database.execute("DELETE FROM source_states WHERE source = 'git'")  # A cache, which held lines of source code.
     database.execute("DELETE FROM source_scans")
+    # Format 2 kept the keys of format 1 until it had read the note again, which this migration cannot do.
+    save_source_state(database, FORMAT_1_ITEMS_STATE, "pending")
 
 
 def _list_facts(value: object) -> Iterator[_Record]:

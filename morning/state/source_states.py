@@ -17,6 +17,8 @@ from morning.state.connection import (
     select_values,
 )
 
+# Set by the migration, and emptied once the items that format 1 stored from notes have their current keys.
+FORMAT_1_ITEMS_STATE = "format 1 items"
 _REMINDERS_STATE = "reminders"  # Separate from the state of the notes source, because `add` also writes it.
 _WORKING_DAYS_STATE = "working days"
 _MAX_WORKING_DAY_COUNT = 60

@@ -28,7 +28,7 @@ from support.memory import (
 )
 from support.model import ScriptedModel, find_claude_binary
 from support.parsing import UPGRADE_NOTICE_PATTERN, get_additional_context, get_section
-from support.releases import FORMAT_1_COMMIT, extract_release, run_patched_cli
+from support.releases import FORMAT_1_COMMIT, FORMAT_2_COMMIT, extract_release, run_patched_cli
 from support.transcripts import build_todos
 from support.user import NOW, User
 from support.web import WebServer, build_feed_item, build_rss
@@ -113,11 +113,6 @@ def run_installed_hook(user, now=AFTERNOON):
     (user.state_directory / "greeted.txt").unlink(missing_ok=True)
     settings = json.loads((user.claude_directory / "settings.json").read_text())
     return json.loads(run_shell_command(user, settings["hooks"]["SessionStart"][0]["hooks"][0]["command"], now))
-
-
-def run_released_hook(user, run_released_cli):
-    (user.state_directory / "greeted.txt").unlink(missing_ok=True)
-    return json.loads(run_released_cli("hook"))
 
 
 def list_matches(texts, content):
@@ -348,24 +343,21 @@ def test_installed_hook_and_skill_commands_work_before_first_run(user, scenario)
     skill_text = (user.claude_directory / "skills/good-morning/SKILL.md").read_text()
     command_lines = {name: line for line, name in re.findall(r'"Bash\((.* morning (\w+))(?: \*)?\)"', skill_text)}
     first_id, second_id = scenario.loop_ids["Renew the domain"], scenario.loop_ids["Order the cables"]
-    original_output = run_released_hook(user, scenario.run_released_cli)
-    assert "First: Renew the domain" in original_output["systemMessage"]
-    assert run_installed_hook(user) == original_output
+    message = run_installed_hook(user)["systemMessage"]
+    assert message.startswith("morning: This version has no briefing yet.")
 
     scenario.run_released_cli("done", second_id)
-    assert run_installed_hook(user) == run_released_hook(user, scenario.run_released_cli)
-    run_shell_command(user, f"{command_lines['done']} {first_id}")
-    hook_output = run_installed_hook(user)
-    assert hook_output == run_released_hook(user, scenario.run_released_cli)
-    assert list_matches((first_id, second_id, "First:"), json.dumps(hook_output)) == []
-    assert run_shell_command(user, command_lines["rundown"]).strip() == get_additional_context(hook_output).strip()
-
-    run_shell_command(user, f"{command_lines['snooze']} {second_id} 7")
-    assert second_id not in run_shell_command(user, command_lines["loops"])
-    for item_id in (first_id, second_id):
-        run_shell_command(user, f"{command_lines['reopen']} {item_id}")
-    assert run_installed_hook(user) == original_output
+    run_shell_command(user, f"{command_lines['snooze']} {first_id} 7")
+    assert not (user.state_directory / "hook.txt").exists()
+    assert list_matches((first_id, second_id), run_shell_command(user, command_lines["loops"])) == []
+    run_shell_command(user, f"{command_lines['reopen']} {first_id}")
     assert scenario.model.api.requests == []
+
+    rundown = run_shell_command(user, command_lines["rundown"])
+    assert list_matches((first_id, second_id), rundown) == [first_id]
+    assert rundown.strip() in get_additional_context(run_installed_hook(user))
+    run_shell_command(user, f"{command_lines['done']} {first_id}")
+    assert first_id not in json.dumps(run_installed_hook(user))
 
 
 def test_focus_items_of_every_kind_can_be_resumed_and_closed(user, scenario):
@@ -432,7 +424,8 @@ def test_damaged_backup_is_replaced_and_does_not_reset_state(user):
     assert dump_database(user, "state.format-1.db") == original_dump
 
 
-def test_loops_keep_ids_and_overrides_when_markers_leave_their_text(tmp_path, released_directory):
+@pytest.mark.parametrize("first_step", ["run", "migrate to format 2", "read without the note", "add"])
+def test_loops_keep_ids_and_overrides_when_markers_leave_their_text(tmp_path, released_directory, first_step):
     user = User(tmp_path.resolve() / "home")
     states_by_line = {
         "Send the invoice #acme": "open",
@@ -461,6 +454,20 @@ def test_loops_keep_ids_and_overrides_when_markers_leave_their_text(tmp_path, re
     for item_id, state in expected:
         if state != "open":
             run_released_cli(*(("done", item_id) if state == "done" else ("snooze", item_id, "3")))
+    terrain_path = user.workspace / "Terrain.md"
+    if first_step == "migrate to format 2":  # `reopen` writes the state, and reads no note.
+        directory = extract_release(FORMAT_2_COMMIT, tmp_path / "format-2")
+        run_patched_cli(user, "", "reopen", item_ids[0], now=NOW, PYTHONPATH=str(directory))
+        assert get_state_format(user) == 2
+    elif first_step == "read without the note":
+        moved_path = terrain_path.rename(tmp_path / "Terrain.md")
+        user.run_cli("loops", now=NOW)
+        moved_path.rename(terrain_path)
+    elif first_step == "add":
+        user.run_cli("add", "Call the bank", now=NOW)
+        (user.workspace / "Reminders.md").write_text("# Reminders\n")
+    terrain_path.write_text(f"A new first line.\n\n{terrain_path.read_text()}")
     for now in (AFTERNOON, TOMORROW):
-        user.run_cli("run", "--no-model", now=now)
+        user.run_cli("run", "--force", "--no-model", now=now)
         assert parse_loops(user.run_cli("loops", "--all", "--json", now=now).stdout) == expected
+    assert query_database(user, "SELECT state FROM source_states WHERE source = 'format 1 items'") == [("",)]

@@ -8,7 +8,6 @@ from datetime import date
 from morning.core.dates import DateMatch, is_date_stamp, remove_dates, remove_phrase
 from morning.core.facts import Decision
 from morning.core.text import compute_key, tokenize_text
-from morning.sources.notes.former_keys import compute_former_key
 from morning.sources.notes.headings import is_under_done_heading, list_parent_titles
 from morning.sources.notes.items import CLOSED_STATUS
 from morning.sources.notes.note import Note
@@ -51,7 +50,7 @@ class _Entry:
 def read_decision_log(note: Note) -> Iterator[Decision]:
     """Yield the decisions in `note` that are pending, are closed or have a revisit date."""
     sections = parse_outline(note.text)
-    entries = _parse_entries(sections)
+    entries = parse_entries(sections)
     _find_record(note, sections, entries)
     for entry in entries:
         if not entry.title.startswith("~~") and (decision := _build_decision(note, entry)):
@@ -63,7 +62,7 @@ def read_decision_record(note: Note) -> Iterator[Decision]:
     is_named = _RECORD_NAME.search(f"{note.path.parent.name}/{note.path.stem}") and _RECORD_STATUS.search(note.text)
     if is_named or _PROPOSED.search(note.text):
         sections = parse_outline(note.text)
-        entry = _find_record(note, sections, _parse_entries(sections))
+        entry = _find_record(note, sections, parse_entries(sections))
         is_record = entry and (is_named or "proposed" in _get_status(entry).lower())
         if entry and is_record and (decision := _build_decision(note, entry)):
             yield decision
@@ -84,7 +83,7 @@ def _find_record(note: Note, sections: list[Section], entries: list[_Entry]) -> 
     return entry
 
 
-def _parse_entries(sections: list[Section]) -> list[_Entry]:
+def parse_entries(sections: list[Section]) -> list[_Entry]:
     entries: list[_Entry] = []
     title_count = count_title_headings(sections)
     for section in sections:
@@ -159,12 +158,10 @@ def _build_decision(note: Note, entry: _Entry) -> Decision | None:
     if not is_tracked or not tokenize_text(title) or is_placeholder(title):
         return None
     is_closed |= is_under_done_heading(note, entry.headings)
-    key, former_key = compute_key("loop", *tokenize_text(title)), compute_former_key(note, entry.title, "created")
     if not is_closed:
         note.report_invalid_dates(entry.line, revisit_dates)
     return Decision(
-        key=key,
-        former_text_key=former_key if former_key != key else "",
+        key=compute_key("loop", *tokenize_text(title)),
         text=_format_title(note, entry.full_title or entry.title),
         is_untrusted=False,
         location=note.get_location(entry.line),

@@ -9,7 +9,6 @@ from datetime import date
 from morning.core.dates import DateMatch, DateRole, is_date_stamp, remove_dates, remove_due_phrase, remove_phrase
 from morning.core.facts import Deadline, Decision, NoteItem, Priority, Task, WaitingItem
 from morning.core.text import compute_key, tokenize_text
-from morning.sources.notes.former_keys import compute_former_key
 from morning.sources.notes.headings import is_under_done_heading, list_parent_titles
 from morning.sources.notes.markers import Markers, remove_markers
 from morning.sources.notes.note import Note
@@ -49,8 +48,7 @@ class ItemTemplate:
 @dataclass(frozen=True)
 class _ParsedRow:
     row: Row
-    source: str  # Markdown, as written.
-    content: str  # `source` without markers.
+    content: str  # Markdown, without markers.
     details: list[str]
     markers: Markers
 
@@ -63,15 +61,14 @@ def extract_items(note: Note, row: Row, template: ItemTemplate) -> Iterator[Note
             nested_rows.append(child)
         else:
             details.append(child.full_text or child.text)
-    markdown = _join_cells(note, row) if row.cells else row.text
     markers = deepcopy(row.markers) if row.markers else Markers()
-    content = markers.consume_text(markdown)
+    content = markers.consume_text(get_row_markdown(note, row))
     details = [strip_markup(text) for line in details if (text := markers.consume_text(line))]
     markers.is_closed |= template.is_closed or _is_closed(row) or is_under_done_heading(note, template.headings)
     has_content = tokenize_text(content) or (content and markers.dates)
     is_group = nested_rows and _is_group_label(content)
     if has_content and not (is_group or is_placeholder(content)):
-        parsed_row = _ParsedRow(row, markdown, content, details[:_MAX_DETAIL_COUNT], markers)
+        parsed_row = _ParsedRow(row, content, details[:_MAX_DETAIL_COUNT], markers)
         yield _build_item(note, parsed_row, template)
     closes_children = row.is_checked or (markers.is_closed and row.has_checkbox)
     for child in nested_rows:
@@ -109,8 +106,10 @@ def _is_separate_item(note: Note, child: Row, parent: Row) -> bool:
     return not describes_parent and _has_words_besides_dates(text, date_matches)
 
 
-def _join_cells(note: Note, row: Row) -> str:
-    """Return the cells of `row` as one line, title first. A date gets its column name as a cue word, as in "due"."""
+def get_row_markdown(note: Note, row: Row) -> str:
+    """Return `row` as one line. Of a table's cells, the title is first, and a date gets its column name as a cue."""
+    if not row.cells:
+        return row.text
     title, details = "", []
     for column, cell in row.cells.items():
         date_matches = note.find_dates(text := strip_markup(cell), "due")
@@ -137,11 +136,8 @@ def _build_item(note: Note, parsed: _ParsedRow, template: ItemTemplate) -> NoteI
     has_second_date = len(dates.text_matches) + len(markers.dates) > 1
     if row.cells or not (row.full_text or has_second_date):
         title, detail = _split_title(markdown, title)
-    key = _compute_text_key(note, strip_markup(parsed.content), item_type)
-    former_key = compute_former_key(note, strip_markup(parsed.source), DEFAULT_DATE_ROLES.get(template.item_type, ""))
     return item_type(
-        key=key,
-        former_text_key=former_key if former_key != key else "",
+        key=_compute_text_key(note, strip_markup(parsed.content), item_type),
         text=_EDGE_PUNCTUATION.sub("", title) or title,
         is_untrusted=False,
         location=note.get_location(row.line),

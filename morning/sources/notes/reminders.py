@@ -55,7 +55,7 @@ def read_reminders(note: Note, saved_on: date | None = None) -> list[NoteItem]:
     sections, lines = parse_outline(note.text), re.split(r"\r\n?|\n", note.text)
     for section in sections:
         section.rows = [row for outer in section.rows for row in _split_unindented_rows(outer, lines)]
-    rows = [*_walk_rows(section.rows) for section in sections]
+    rows = [*walk_rows(section.rows) for section in sections]
     projects_by_line = {row.line: parse_project_field(row.text) for row in rows}
     dates_by_line = _resolve_row_dates(note, rows, saved_on or note.today)
     parse_context = _RemindersNote(**vars(note))  # It shares `note.problems`.
@@ -134,16 +134,16 @@ def _is_title(text: str) -> bool:
     return tokenize_text(text) == tokenize_text(REMINDERS_TITLE)
 
 
-def _walk_rows(rows: list[Row]) -> Iterator[Row]:
+def walk_rows(rows: list[Row]) -> Iterator[Row]:
     for row in rows:
         yield row
-        yield from _walk_rows(row.children)
+        yield from walk_rows(row.children)
 
 
 def _split_unindented_rows(outer: Row, lines: list[str]) -> list[Row]:
     """Return `outer`, then the unindented lines below it, which CommonMark parses as continuations of a list item."""
     detached = []
-    for row in _walk_rows([outer]):
+    for row in walk_rows([outer]):
         children, row.children = row.children, []
         for child in children:
             if child.is_list_item or lines[child.line - 1].startswith((" ", "\t")):

@@ -62,14 +62,3 @@ def test_done_survives_removed_heading_but_not_renamed_one(database, heading, ex
     [item] = track_facts(database, [build_task("Acme")])
     set_item_state(database, item.fact, "done", TODAY)
     assert [item.state for item in track_facts(database, [build_task(heading)])] == [expected_state]
-
-
-def test_former_text_key_keeps_key_override_and_age(database):
-    items = track_facts(database, [build_task("Acme"), build_task("Globex")])
-    set_item_state(database, items[1].fact, "done", TODAY)
-    for former_text_key in ("text", ""):
-        facts = [build_task(name, "new", former_text_key=former_text_key) for name in ("Acme", "Globex")]
-        actual = [
-            (item.fact.key, item.state, item.opened_on) for item in track_facts(database, facts, date(2027, 1, 9))
-        ]
-        assert actual == [(items[0].fact.key, "open", TODAY), (items[1].fact.key, "done", TODAY)]

@@ -1,6 +1,6 @@
 """A note line's key determines its loop's id and marks, so it must equal the key that release 0.2.0 computed.
 
-`formats/note_keys.json` is the output of this file, run as a script with that release first on PYTHONPATH.
+`formats/note_keys.json` holds the digests of that release, whose `former_text_key` is the format 1 key. Never edit it.
 """
 
 import json
@@ -13,6 +13,7 @@ import pytest
 from morning.core.config import Config
 from morning.core.text import compute_key
 from morning.sources.notes.decisions import read_decision_log
+from morning.sources.notes.format_1_items import list_old_keys
 from morning.sources.notes.note import Note
 from morning.sources.notes.reminders import read_reminders
 from morning.sources.notes.session_reports import read_report
@@ -53,8 +54,16 @@ def list_keys(kind, line):
         now=datetime(2026, 11, 10, 7), config=Config(), reminder_dates={}, window=window, history_start=0
     )
     text = f"{prefix}{line}\n" + ("\nStatus: open\n" if kind == "decision heading" else "")
-    facts = read_note(Note(Path("/vault/2026-11-09.md"), request, text))
-    return [(fact.key, fact.former_text_key, fact.parent_titles) for fact in facts if fact.kind != "report"]
+    note = Note(Path("/vault/2026-11-09.md"), request, text)
+    facts = [fact for fact in read_note(note) if fact.kind != "report"]
+    # Format 1 had no reader for these two.
+    old_keys = (
+        [""] * len(facts) if kind in ("reminder", "todo.txt") else [keys[0] for keys in list_old_keys(note, facts)]
+    )
+    return [
+        (fact.key, "" if old_key == fact.key else old_key, fact.parent_titles)
+        for fact, old_key in zip(facts, old_keys, strict=True)
+    ]
 
 
 def compute_digests(kind):
@@ -72,7 +81,3 @@ def test_keys_equal_those_of_the_release(kind):
     assert dict(zip(LINE_TEMPLATES, compute_digests(kind), strict=True)) == dict(
         zip(LINE_TEMPLATES, expected, strict=True)
     )
-
-
-if __name__ == "__main__":
-    print(json.dumps({kind: compute_digests(kind) for kind in READERS_AND_PREFIXES}, indent=1))

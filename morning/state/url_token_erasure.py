@@ -11,20 +11,16 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
-from morning.briefing.files import get_page_path
 from morning.core.config import Config
-from morning.core.errors import MorningError
 from morning.core.locations import format_path
 from morning.core.paths import get_config_path, get_state_path
 from morning.core.text import compute_key, format_count
 from morning.privacy.url_tokens import find_url_tokens, redact_url_tokens
 from morning.state.connection import Database, begin_transaction, connect_to_file, get_database_path, select_values
 from morning.state.notices import Notice, queue_notice
-from morning.state.source_states import get_source_state, save_source_state
 from morning.system.files import read_optional_text, write_files_atomically
 
 _MAX_NAMED_IN_NOTICE = 3
-_STATE_NAME = "erased_url_tokens"  # Its value is the key of the feeds whose tokens were last erased.
 
 # Table, column and condition.
 _FEED_TEXT_COLUMNS = (
@@ -37,23 +33,15 @@ _FEED_TEXT_COLUMNS = (
 )
 
 
-def erase_format_1_url_tokens(config: Config, database: Database, today: date) -> None:
-    """If the state was migrated from format 1, erase the tokens of the current feeds and the last removed one, once."""
-    feeds_key = compute_key(*config.news.feeds)
-    if not Path(get_state_path("state.format-1.db")).exists() or get_source_state(database, _STATE_NAME) == feeds_key:
-        return
+def list_token_urls(config: Config) -> list[str]:
+    """Return the URLs that have a token, among the current feeds and the last removed one."""
     previous_urls = re.findall(r"""https?://[^\s"']+""", read_optional_text(Path(f"{get_config_path()}.bak")))
-    urls = list(filter(find_url_tokens, [*config.news.feeds, *previous_urls]))
-    with suppress(MorningError):  # A file that cannot be written must not prevent the briefing. The next run retries.
-        if urls:
-            erase_url_tokens(config, database, urls)
-            _queue_token_notice(config, database, urls, today)
-        save_source_state(database, _STATE_NAME, feeds_key)
+    return list(filter(find_url_tokens, [*config.news.feeds, *previous_urls]))
 
 
 def erase_url_tokens(config: Config, database: Database, urls: Sequence[str]) -> None:
     """Redact the tokens of `urls` from databases and logs. The config's backup keeps those still in use."""
-    rewrite_feed_text(database, partial(_redact_tokens, urls))
+    _rewrite_feed_text(database, partial(_redact_tokens, urls))
     for path in Path(get_state_path()).glob("*.log"):
         _redact_file(path, urls)
     configured_urls = {*config.news.feeds, *config.news.mute, config.news.search_url, *config.monitor.urls}
@@ -61,19 +49,22 @@ def erase_url_tokens(config: Config, database: Database, urls: Sequence[str]) ->
     _redact_file(Path(f"{get_config_path()}.bak"), [url for url in urls if url not in configured_urls])
 
 
-def find_briefings_with_tokens(config: Config, urls: Sequence[str]) -> list[Path]:
-    """Return the briefings, pages and kept copies that contain a token of one of `urls`."""
-    archived_paths = sorted(config.resolve_path(config.archive).glob("*-Briefing*"))
-    paths = [*archived_paths, config.latest_briefing_path, get_page_path(config.latest_briefing_path)]
+def list_archived_briefings(config: Config) -> list[Path]:
+    """Return the dated briefings, with their pages and kept copies."""
+    return sorted(config.resolve_path(config.archive).glob("*-Briefing*"))
+
+
+def find_files_with_tokens(paths: Sequence[Path], urls: Sequence[str]) -> list[Path]:
     return [path for path in paths if _redact_tokens(urls, text := read_optional_text(path)) != text]
 
 
-def _queue_token_notice(config: Config, database: Database, urls: Sequence[str], today: date) -> None:
-    paths = [path for path in find_briefings_with_tokens(config, urls) if path != config.latest_briefing_path]
-    if paths:  # This run replaces the latest briefing.
+def queue_token_notice(config: Config, database: Database, urls: Sequence[str]) -> None:
+    """Name the past briefings that hold a token of `urls`. The next run replaces the latest one."""
+    if paths := find_files_with_tokens(list_archived_briefings(config), urls):
         names = ", ".join(format_path(path, config.workspace_path) for path in paths[-_MAX_NAMED_IN_NOTICE:])
         message = f"A feed URL's token is in {format_count(len(paths), 'past briefing')}, including {names}."
-        queue_notice(database, Notice(compute_key("tokens"), today, f"{message} Edit or delete them before sharing."))
+        text = f"{message} Edit or delete them before sharing."
+        queue_notice(database, Notice(compute_key("tokens"), date.today(), text))
 
 
 def _redact_tokens(urls: Sequence[str], text: str) -> str:
@@ -88,7 +79,7 @@ def _redact_file(path: Path, urls: Sequence[str]) -> None:
         write_files_atomically({path: redacted}, keep_mode=True)
 
 
-def rewrite_feed_text(database: Database, rewrite: Callable[[str], str]) -> None:
+def _rewrite_feed_text(database: Database, rewrite: Callable[[str], str]) -> None:
     """Apply `rewrite` to each such text in `database` and in its backups."""
     _rewrite_database(database, rewrite)
     for path in get_database_path().parent.glob("state.*.db"):
