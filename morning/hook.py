@@ -157,10 +157,10 @@ def _print_greeting() -> None:
     elif payload.matches_exclusions():
         reply = _format_briefing_reply(payload, project_field, is_first=is_first)
     else:
-        message = 'Your settings have changed: say "good morning" for a new briefing.'
-        reply = _format_reply(_escape_json(message), _escape_json(f"{_NOTICE_PREFACE}morning: {message}"))
         if not is_first:
             return
+        message = 'Your settings have changed: say "good morning" for a new briefing.'
+        reply = _format_reply(_escape_json(message), _escape_json(f"{_NOTICE_PREFACE}morning: {message}"))
         is_new_project = False
     os.makedirs(get_state_path(), mode=0o700, exist_ok=True)
     with open(os.open(get_state_path(_LAST_GREETING_FILE), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:

@@ -127,8 +127,8 @@ def get_precedence(fact: OpenItemFact) -> tuple[date, int, int, float]:
 
 
 def _merge_group(group: list[ItemOccurrence], override: ItemOverride | None, today: date) -> OpenItem:
-    not_done = [occurrence for occurrence in group if not is_done(occurrence.fact, override)]
-    relevant = not_done or group
+    pending = [occurrence for occurrence in group if not is_done(occurrence.fact, override)]
+    relevant = pending or group
     facts = [occurrence.fact for occurrence in relevant]
     started_facts = [fact for fact in facts if not _is_deferred(fact, today)]
     main_fact = min(started_facts or facts, key=get_precedence)
@@ -145,9 +145,11 @@ def _merge_group(group: list[ItemOccurrence], override: ItemOverride | None, tod
         item.last_changed_on = max(item.last_changed_on, min(override.effective_on, today))
     if main_fact.due_on and main_fact.due_on < today:
         item.next_due_on = min((fact.due_on for fact in facts if fact.due_on and fact.due_on >= today), default=None)
-    if not not_done:
+    was_reopened = override and override.state == "open"
+    is_before_start = not started_facts and not was_reopened
+    if not pending:
         item.state = override.state if override and override.state not in PENDING_STATES else "done"
-    elif is_snoozed(main_fact, override, today) or (not started_facts and not (override and override.state == "open")):
+    elif is_before_start or is_snoozed(main_fact, override, today):
         item.state = "snoozed"
     return item
 
@@ -176,23 +178,27 @@ def merge_daily_copies(group: list[ItemOccurrence]) -> list[ItemOccurrence]:
 
     The latest copy takes its age, and a due date if it has none, from the copies since the task was last checked.
     """
-    copies = sorted((copy for copy in group if _get_note_date(copy) > date.min), key=_get_note_date)
+    copies = sorted(filter(_is_daily_copy, group), key=_get_note_date)
     if not copies:
         return group
     checked_on = max((_get_note_date(copy) for copy in copies if is_checked(copy.fact)), default=date.min)
     carried = [copy for copy in copies if _get_note_date(copy) > checked_on]
-    others = [other for other in group if is_checked(other.fact) or _get_note_date(other) == date.min]
+    others = [other for other in group if is_checked(other.fact) or not _is_daily_copy(other)]
     if not carried:
         return others
     start_dates = [copy.fact.created_on or _get_note_date(copy) for copy in carried]
     if checked_on == date.min:  # Its first copies may be too old to be read.
         start_dates += [copy.first_seen_on for copy in carried]
     due_on = next((copy.fact.due_on for copy in reversed(carried) if copy.fact.due_on), None)
+    latest_copies = (copy for copy in carried if _get_note_date(copy) == _get_note_date(carried[-1]))
     return others + [
         replace(copy, fact=replace(copy.fact, created_on=min(start_dates), due_on=copy.fact.due_on or due_on))
-        for copy in carried
-        if _get_note_date(copy) == _get_note_date(carried[-1])
+        for copy in latest_copies
     ]
+
+
+def _is_daily_copy(occurrence: ItemOccurrence) -> bool:
+    return _get_note_date(occurrence) != date.min
 
 
 def _get_note_date(occurrence: ItemOccurrence) -> date:

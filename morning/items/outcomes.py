@@ -60,13 +60,14 @@ def list_completed_facts(
     closed_items: Iterable[OpenItem], occurrences: Iterable[ItemOccurrence], start: date, today: date
 ) -> list[OpenItemFact]:
     """Return the items marked done, or checked in a note, from `start` to `today`."""
-    marked = [
-        item.fact
-        for item in closed_items
-        if item.state == "done" and item.override and item.override.state == "done"
-        if start <= item.override.effective_on <= today and not isinstance(item.fact, UnpushedBranch)
-    ]
-    return [*marked, *(occurrence.fact for occurrence in occurrences if _was_checked_since(occurrence, start, today))]
+    marked = [item.fact for item in closed_items if _was_marked_done_since(item, start, today)]
+    return marked + [occurrence.fact for occurrence in occurrences if _was_checked_since(occurrence, start, today)]
+
+
+def _was_marked_done_since(item: OpenItem, start: date, today: date) -> bool:
+    if item.state != "done" or not item.override or isinstance(item.fact, UnpushedBranch):
+        return False
+    return item.override.state == "done" and start <= item.override.effective_on <= today
 
 
 def _was_checked_since(occurrence: ItemOccurrence, start: date, today: date) -> bool:

@@ -73,11 +73,14 @@ def set_item_state(database: Database, fact: Fact, state: ItemState, effective_o
     """Store an override for `fact` and its `joined_facts`. For a snooze, `effective_on` is its end date."""
     for joined_fact in fact.joined_facts if isinstance(fact, BaseOpenItem) else ():
         set_item_state(database, joined_fact, state, effective_on, reason)
-    done_through, reason = None, fact.status if isinstance(fact, PullRequest) else reason
-    previous = get_overrides(database).get(fact.key)
-    if state in PENDING_STATES and not reason:  # The evidence that the user rejected, which must not apply again.
-        reason = get_completion_quote(fact) if state == "open" else ""
-        reason = reason or (previous.reason if previous else "")
+    previous, done_through = get_overrides(database).get(fact.key), None
+    if isinstance(fact, PullRequest):
+        reason = fact.status
+    # A pending item keeps the evidence that the user rejected, so that it does not apply again.
+    if state == "open":
+        reason = reason or get_completion_quote(fact)
+    if state in PENDING_STATES and previous:
+        reason = reason or previous.reason
     if state == "snoozed" and previous:
         closed_earlier_date = previous.state == "done" and not is_done(fact, previous)
         done_through = previous.due_on if closed_earlier_date else previous.done_through

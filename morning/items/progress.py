@@ -44,11 +44,8 @@ class KeywordIndex:
         for keyword in indexed[: max(0, len(indexed) - required_count + 1)]:
             for event, event_keywords in self._events_by_keyword[keyword][-_MAX_EVENTS_PER_KEYWORD:]:
                 is_other_project = event.project.id and fact.project.id and event.project.id != fact.project.id
-                if (
-                    len(keywords & event_keywords) >= required_count
-                    and numbers <= event_keywords
-                    and not is_other_project
-                ):
+                has_keywords = len(keywords & event_keywords) >= required_count and numbers <= event_keywords
+                if has_keywords and not is_other_project:
                     yield event, event_keywords - keywords
 
 
@@ -107,8 +104,7 @@ def flag_stalled_items(
         is_planned = (fact.due_on and fact.due_on >= today) or item.next_due_on or fact.priority == Priority.LATER
         # An item from a session expires or, as a dated promise, is listed as overdue. Neither needs a second notice.
         has_other_notice = isinstance(fact, SessionItem) and (fact.due_on or not fact.is_commitment)
-        if not (
-            is_planned or has_other_notice or item.completion_evidence or item.looks_done or find_github_fact(fact)
-        ):
+        may_be_finished = item.completion_evidence or item.looks_done
+        if not (is_planned or has_other_notice or may_be_finished or find_github_fact(fact)):
             item.is_collapsed = shown_dates.get(get_stall_notice_key(item), date.min) >= item.last_changed_on
             item.is_newly_stalled = not item.is_collapsed and count_idle_days(item, working_days) >= STALL_WORKING_DAYS

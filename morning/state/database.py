@@ -74,7 +74,8 @@ def _migrate_files(config: Config, database: Database) -> None:
     """Migrate `database`, and erase what format 1 left: the tokens of feed URLs, and its payload for the hook."""
     old_format, path = get_schema_version(database), get_database_path()
     had_format_1 = old_format == 1 or (old_format == 2 and path.with_name("state.format-1.db").exists())
-    if token_urls := list_token_urls(config) if had_format_1 else []:
+    token_urls = list_token_urls(config) if had_format_1 else []
+    if token_urls:
         with suppress(MorningError):  # A log or config backup that cannot be written must not prevent the briefing.
             erase_url_tokens(config, database, token_urls)  # First, so that it is repeated if the process is killed.
     path.with_name("hook.txt").unlink(missing_ok=True)

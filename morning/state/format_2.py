@@ -67,7 +67,8 @@ def _close_retired_items(database: Database) -> None:
     rows = database.execute("SELECT rowid, fact, removed_on FROM open_items").fetchall()
     # A task list's entry had the key of a note's line with the same text. That item lives on as the note's.
     used_keys = {fact["key"] for _, fact, removed_on in rows if not (removed_on or _is_retired(fact))}
-    today = next(iter(select_values(database, "SELECT max(briefing_date) FROM briefings"))) or str(date.today())
+    (last_briefing_date,) = select_values(database, "SELECT max(briefing_date) FROM briefings")
+    closed_on = last_briefing_date or str(date.today())
     for row_id, fact, removed_on in rows:
         if not _is_retired(fact):
             continue
@@ -80,7 +81,7 @@ def _close_retired_items(database: Database) -> None:
         database.execute(statement, (_SESSION_ITEMS_SOURCE, encode_json(fact), row_id))
         statement = """INSERT INTO item_overrides VALUES (?1, 'expired', ?2, NULL, ?3, NULL, ?4)
             ON CONFLICT DO UPDATE SET recorded_at = max(recorded_at, ?3)"""
-        database.execute(statement, (key, today, fact.get("recorded_at", 0), _RETIRED_REASON))
+        database.execute(statement, (key, closed_on, fact.get("recorded_at", 0), _RETIRED_REASON))
 
 
 def _is_retired(fact: _Record) -> bool:

@@ -5,7 +5,7 @@ A briefing is the user's file, so one that holds a token is only named.
 
 import re
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from datetime import date
 from functools import partial
@@ -41,7 +41,10 @@ def list_token_urls(config: Config) -> list[str]:
 
 def erase_url_tokens(config: Config, database: Database, urls: Sequence[str]) -> None:
     """Redact the tokens of `urls` from databases and logs. The config's backup keeps those still in use."""
-    _rewrite_feed_text(database, partial(_redact_tokens, urls))
+    _redact_database(database, urls)
+    for path in get_database_path().parent.glob("state.*.db"):
+        with suppress(sqlite3.DatabaseError), closing(connect_to_file(path)) as backup:  # It may be a damaged one.
+            _redact_database(backup, urls)
     for path in Path(get_state_path()).glob("*.log"):
         _redact_file(path, urls)
     configured_urls = {*config.news.feeds, *config.news.mute, config.news.search_url, *config.monitor.urls}
@@ -79,19 +82,11 @@ def _redact_file(path: Path, urls: Sequence[str]) -> None:
         write_files_atomically({path: redacted}, keep_mode=True)
 
 
-def _rewrite_feed_text(database: Database, rewrite: Callable[[str], str]) -> None:
-    """Apply `rewrite` to each such text in `database` and in its backups."""
-    _rewrite_database(database, rewrite)
-    for path in get_database_path().parent.glob("state.*.db"):
-        with suppress(sqlite3.DatabaseError), closing(connect_to_file(path)) as backup:  # It may be a damaged one.
-            _rewrite_database(backup, rewrite)
-
-
-def _rewrite_database(database: Database, rewrite: Callable[[str], str]) -> None:
-    database.create_function("rewrite", 1, rewrite)
+def _redact_database(database: Database, urls: Sequence[str]) -> None:
+    database.create_function("redact", 1, partial(_redact_tokens, urls))
     with begin_transaction(database):
         tables = select_values(database, "SELECT name FROM sqlite_master")
         for table, column, condition in _FEED_TEXT_COLUMNS:
             if table in tables:
-                database.execute(f"UPDATE {table} SET {column} = rewrite({column}) WHERE {condition}")
+                database.execute(f"UPDATE {table} SET {column} = redact({column}) WHERE {condition}")
     database.execute("VACUUM")  # Free pages still hold the old text, and deleted rows.
