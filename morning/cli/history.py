@@ -16,8 +16,7 @@ lazy from morning.briefing.render.document import format_location
 lazy from morning.core.time import get_day_start
 lazy from morning.history.forget import ForgetPlan, execute_plan, list_remaining_copies, plan_forgetting
 lazy from morning.history.indexing import update_history
-lazy from morning.history.queries import SearchFilter
-lazy from morning.history.search import Excerpt, SearchHit, search_history
+lazy from morning.history.search import Excerpt, SearchFilter, SearchHit, search_history
 
 app = typer.Typer(rich_markup_mode=None)
 

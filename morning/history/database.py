@@ -59,27 +59,19 @@ def open_history(mode: Literal["read", "write"], config: Config) -> Iterator[Dat
     """
     path = get_history_path()
     try:
-        with closing(_connect_writable(path) if mode == "write" else _connect_read_only(path)) as database:
+        if mode == "write":
+            create_private_file(path)
+        with closing(connect_to_file(path) if mode == "write" else _connect_read_only(path)) as database:
+            database.execute("PRAGMA temp_store = MEMORY")  # No text may reach a temporary file.
+            _create_tables(database)
             database.config = config
             yield database
     except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
         name = abbreviate_home(path)
         if isinstance(error, sqlite3.DatabaseError) and is_environment_error(error):
             raise MorningError(f"Could not use {name}: {error}.", "Check disk space and permissions.") from error
-        message = f"{name} was damaged, and is kept as {quarantine_history().name}."
+        message = f"{name} was damaged, and is kept as {_quarantine_history().name}."
         raise DamagedDatabaseError(message, "Repeat the command to rebuild it.") from error
-
-
-def _connect_writable(path: Path) -> Database:
-    create_private_file(path)
-    database = connect_to_file(path)
-    try:
-        database.execute("PRAGMA temp_store = MEMORY")  # No text may reach a temporary file.
-        _create_tables(database)
-    except BaseException:
-        database.close()
-        raise
-    return database
 
 
 def _connect_read_only(path: Path) -> Database:
@@ -87,8 +79,7 @@ def _connect_read_only(path: Path) -> Database:
         with closing(connect_to_file(path, read_only=True)) as database:
             if _has_tables(database):
                 return connect_to_file(path, read_only=True)
-    _create_tables(database := connect_to_memory())
-    return database
+    return connect_to_memory()
 
 
 def _has_tables(database: Database) -> bool:
@@ -120,7 +111,7 @@ def get_content(database: Database, document_id: int, document: HistoryDocument)
     return DocumentContent(document, [HistoryEntry(*row) for row in database.execute(query, (document_id,))])
 
 
-def quarantine_history() -> Path:
+def _quarantine_history() -> Path:
     """Quarantine `history.db` for recovery, and return its new path."""
     path = get_quarantine_path(get_history_path(), date.today())  # Only names the file, so `--now` does not apply.
     Path(f"{path}{UNRECOVERED_SUFFIX}").touch(mode=0o600)

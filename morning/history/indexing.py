@@ -1,8 +1,6 @@
 """Brings the history up to date: purges what may not be kept, then indexes what is new."""
 
-import os
 import time
-from contextlib import suppress
 from datetime import datetime
 
 import msgspec
@@ -13,7 +11,7 @@ lazy import anyio
 from morning.core.config import Config
 from morning.core.errors import DamagedDatabaseError, MorningError
 from morning.core.session_digest import DIGEST_VERSION
-from morning.core.source_records import ProgressCallback, SourceResult
+from morning.core.source_records import ProgressCallback, SourceResult, get_path_version
 from morning.core.text import compute_key, format_count
 from morning.core.time import SECONDS_PER_DAY
 from morning.history.database import delete_database_files, list_damaged_copies, open_history, select_documents
@@ -57,7 +55,7 @@ type _FilesByKey = dict[str, TranscriptFile]
 class _IndexState(Struct, frozen=True):
     """The inputs of the last complete update."""
 
-    state_version: str = ""  # The size and change time of `state.db`.
+    state_version: str = ""  # The change time of `state.db`.
     settings_key: str = ""  # Covers the date, `history.days` and `cleanupPeriodDays`.
     exclusion_key: str = ""
     tombstones_key: str = ""
@@ -91,7 +89,7 @@ def _update_if_outdated(
         for file in reversed(list_transcripts(config, SourceResult()))
     }
     settings_key = compute_key(now.date(), config.history.days, get_shortened_retention_days(config))
-    state_version = _get_state_version()
+    state_version = str(get_path_version(str(get_database_path())))
     with open_history("read", config) as history:
         stored = _get_index_state(history)
         stored_keys = (stored.state_version, stored.settings_key, stored.exclusion_key)
@@ -123,13 +121,6 @@ def _update_if_outdated(
         if _requires_erasure(stored, current):
             writes.erase_deleted_text(history)
         history.execute("REPLACE INTO index_state VALUES ('last update', ?)", (encode_json(current),))
-
-
-def _get_state_version() -> str:
-    with suppress(FileNotFoundError):
-        stat = os.stat(get_database_path())
-        return f"{stat.st_size} {stat.st_ctime_ns}"
-    return "missing"
 
 
 def _get_index_state(history: Database) -> _IndexState:

@@ -6,7 +6,7 @@ import pytest
 from support.messages_api import MessagesAPI, Reply
 from support.transcripts import build_answer
 
-from morning.history.queries import MAX_MATCH_COUNT
+from morning.history.search import MAX_MATCH_COUNT
 
 
 def list_search_hits(user, *arguments):
