@@ -1,5 +1,6 @@
 import os
 import tempfile
+from contextlib import closing
 from datetime import date
 from pathlib import Path
 from unittest.mock import patch
@@ -27,7 +28,8 @@ from morning.memory.guards import Proposal
 from morning.memory.lines import compute_hash, split_lines
 from morning.memory.proposals import build_edits
 from morning.sessions.digests import TypedPrompt
-from morning.state.database import open_database
+from morning.state.connection import connect_to_memory
+from morning.state.migrations import migrate_database
 
 LINE_STRATEGY = st.sampled_from(["- a", "- b", "- c", "", "---", "é\t"])
 EDIT_TEXT_STRATEGY = st.one_of(LINE_STRATEGY, st.sampled_from(["- d", "- e", "- f"]), st.text(max_size=8))
@@ -57,7 +59,8 @@ def test_arbitrary_proposals_respect_line_count_bounds_and_undo_restores_bytes(t
             Proposal(f"{root}/{path}", old, new, auto=True, reason="", sessions=[FIRST_SESSION, SECOND_SESSION])
             for path, old, new in edit_specs
         ]
-        with open_database("write", Config()) as database:
+        with closing(connect_to_memory()) as database:
+            migrate_database(database)
             store_proposals(database, build_edits(proposals, [memory], lambda _: []), today)
             edits = screen_proposals(database, Config(), today, is_first_day=False, is_preview=False)
             apply_verified_edits(database, today, edits, {edit.key: "" for edit in edits})
