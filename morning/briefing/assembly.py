@@ -13,7 +13,7 @@ from morning.briefing.sections.calendar import build_calendar_section
 from morning.briefing.sections.claude_code_changes import build_changes_section
 from morning.briefing.sections.commands import build_command_sections
 from morning.briefing.sections.focus import build_bold_move_section, build_focus_section, build_signal_action
-from morning.briefing.sections.github import build_github_section
+from morning.briefing.sections.forges import build_forge_sections
 from morning.briefing.sections.memory import build_memory_section
 from morning.briefing.sections.news import build_news_section
 from morning.briefing.sections.problems import build_problems_section, list_problems
@@ -22,7 +22,7 @@ from morning.briefing.synthesis import Synthesis
 from morning.core.errors import Problem
 from morning.core.facts import Event, Signal, Story
 from morning.core.time import format_date
-from morning.items.pull_requests import find_github_fact
+from morning.items.pull_requests import find_forge_fact
 
 _MAX_WORDS = 500
 _MIN_FACTS_WITHOUT_INTRODUCTION = 3
@@ -98,11 +98,11 @@ def build_work_sections(
     focus_facts = [action.facts[0] for action in actions]
     focus_keys = {fact.key for fact in focus_facts}
     other_items = [item for item in context.open_items if item.fact.key not in focus_keys and not item.looks_done]
-    github_items = [item for item in other_items if find_github_fact(item.fact)]
-    other_items = [item for item in other_items if not find_github_fact(item.fact)]
+    forge_items = [item for item in other_items if find_forge_fact(item.fact)]
+    other_items = [item for item in other_items if not find_forge_fact(item.fact)]
     activity = build_activity_section(context, summaries_by_project, focus_facts)
     sections = [
-        build_github_section(context, github_items),
+        *build_forge_sections(context, forge_items),
         open_items.build_decisions_section(context, other_items),
         open_items.build_deadlines_section(context, other_items),
         open_items.build_reminders_section(context, other_items),

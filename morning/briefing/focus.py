@@ -10,7 +10,7 @@ from morning.briefing.projects import list_changes_in_progress
 from morning.core.facts import (
     Decision,
     Fact,
-    GitHubItem,
+    ForgeItem,
     NoteItem,
     PullRequest,
     ReviewRequest,
@@ -54,8 +54,8 @@ class Action:
 def format_timing(item: OpenItem, today: date) -> str:
     """Return the due date or the age of `item`, as in "overdue by 3 days" or "waiting 8 days"."""
     fact, age_days = item.fact, (today - item.opened_on).days
-    if isinstance(fact, GitHubItem) and not fact.due_on:
-        return _format_github_status(fact, age_days)
+    if isinstance(fact, ForgeItem) and not fact.due_on:
+        return _format_forge_status(fact, age_days)
     if fact.kind == "waiting":
         waited = f"waiting {format_count(age_days, 'day')}" if age_days or fact.created_on else "waiting"
         return f"{waited} ({format_due_date(fact.due_on, today)})" if fact.due_on else waited
@@ -65,7 +65,7 @@ def format_timing(item: OpenItem, today: date) -> str:
     return f"open {format_count(age_days, 'day')}" if age_days else ""
 
 
-def _format_github_status(fact: GitHubItem, age_days: int) -> str:
+def _format_forge_status(fact: ForgeItem, age_days: int) -> str:
     age = format_count(age_days, "day")
     if isinstance(fact, ReviewRequest):
         return f"{fact.detail} {age} ago" if age_days else f"{fact.detail} today"
@@ -93,7 +93,7 @@ def format_reason(item: OpenItem, today: date) -> str:
         return f"scheduled for {'today' if fact.scheduled_on == today else format_date(fact.scheduled_on, today)}"
     if fact.due_on:
         return timing if fact.due_on < today else f"due {timing}"
-    if isinstance(fact, GitHubItem):
+    if isinstance(fact, ForgeItem):
         return timing
     if isinstance(fact, UnpushedBranch):
         return f"{format_count(fact.commit_count, 'commit')} only on this machine"

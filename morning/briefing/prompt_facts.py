@@ -62,7 +62,7 @@ def build_prompt_fact(fact: Fact, timing: str) -> PromptFact:
 
 
 def _describe_joined_fact(fact: facts.OpenItemFact) -> str:
-    return f"{fact.text} ({fact.detail}): {fact.title}" if isinstance(fact, facts.GitHubItem) else fact.text
+    return f"{fact.text} ({fact.detail}): {fact.title}" if isinstance(fact, facts.ForgeItem) else fact.text
 
 
 def _get_kind_fields(fact: Fact) -> PromptFact:  # noqa: C901 - one case for each kind
@@ -75,9 +75,9 @@ def _get_kind_fields(fact: Fact) -> PromptFact:  # noqa: C901 - one case for eac
                 "under": fact.branch,
                 "size": format_count(fact.prompt_count, "prompt"),
             }
-        case facts.GitHubItem():
+        case facts.ForgeItem():
             return {"text": f"{fact.text}: {truncate_text(fact.title, 140)}"}
-        case facts.MergedPullRequest() | facts.GitHubRemainder() | facts.SuspendedWork():
+        case facts.MergedPullRequest() | facts.ForgeRemainder() | facts.SuspendedWork():
             return {}
         case facts.UnpushedBranch():
             return {

@@ -5,7 +5,7 @@ from datetime import date
 
 from morning.core.facts import (
     Decision,
-    GitHubItem,
+    ForgeItem,
     Priority,
     PullRequest,
     ReviewRequest,
@@ -48,7 +48,7 @@ FURTHER_REVIEW_SCORE = 50  # The maximum for each review after the first, so tha
 _TEAM_REVIEW_SCORE = 30
 _ISSUE_SCORE = 10
 _ABANDONED_SCORE = 15
-_ABANDONED_DAYS = 14  # With no activity on GitHub.
+_ABANDONED_DAYS = 14  # With no activity on the forge.
 
 
 def compute_urgency(item: OpenItem, today: date) -> int:
@@ -61,8 +61,8 @@ def _score_part(item: OpenItem, today: date) -> int:
     fact, days_left = item.fact, item.get_days_left(today)
     if days_left is not None and (score := _score_due_date(item, days_left, today)) is not None:
         return score
-    if isinstance(fact, GitHubItem):
-        return _score_github_item(fact, today)
+    if isinstance(fact, ForgeItem):
+        return _score_forge_item(fact, today)
     if fact.kind == "waiting":
         return _LONG_WAITING_SCORE if (today - item.opened_on).days >= _LONG_WAITING_DAYS else _WAITING_SCORE
     if isinstance(fact, SessionItem):
@@ -78,7 +78,7 @@ def _score_part(item: OpenItem, today: date) -> int:
     return _SCORES_BY_PRIORITY[fact.priority]
 
 
-def _score_github_item(fact: GitHubItem, today: date) -> int:
+def _score_forge_item(fact: ForgeItem, today: date) -> int:
     if isinstance(fact, PullRequest):
         has_waited_long = fact.status == "waiting" and (today - (fact.created_on or today)).days >= _LONG_WAITING_DAYS
         score = _LONG_WAITING_SCORE if has_waited_long else _SCORES_BY_PULL_REQUEST_STATUS[fact.status]
@@ -112,7 +112,7 @@ def _score_due_date(item: OpenItem, days_left: int, today: date) -> int | None:
 
 def sort_by_urgency(items: list[OpenItem], today: date) -> list[OpenItem]:
     def get_rank(item: OpenItem) -> tuple[int, float, int]:
-        days_waited = (today - item.opened_on).days if isinstance(item.fact, GitHubItem) else 0
+        days_waited = (today - item.opened_on).days if isinstance(item.fact, ForgeItem) else 0
         return (
             -compute_urgency(item, today),
             -item.fact.recorded_at if isinstance(item.fact, SessionItem) else 0,

@@ -24,7 +24,7 @@ lazy from morning.commands.resume import find_resume_target
 lazy from morning.core.facts import BaseOpenItem, NoteItem, SessionItem
 lazy from morning.core.time import format_date, format_due_date
 lazy from morning.items.merging import OpenItem
-lazy from morning.items.pull_requests import find_github_fact, get_item_url, is_pull_request_link
+lazy from morning.items.pull_requests import find_forge_fact, get_item_url, is_pull_request_link
 lazy from morning.sessions.agents.registry import resume_session
 
 app = typer.Typer(rich_markup_mode=None)
@@ -72,7 +72,7 @@ def _build_loop_row(context: BriefingContext, item: OpenItem) -> LoopRow:
         fact.quote if isinstance(fact, SessionItem) else "",
         _get_reason(item),
         get_item_url(fact),
-        github_fact.title if (github_fact := find_github_fact(fact)) else "",
+        forge_fact.title if (forge_fact := find_forge_fact(fact)) else "",
         [part.text for part in fact.joined_facts if not is_pull_request_link(part)],
         fact.scheduled_on if isinstance(fact, NoteItem) else None,
         fact.starts_on if isinstance(fact, NoteItem) else None,

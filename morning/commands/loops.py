@@ -18,6 +18,7 @@ from morning.items.pull_requests import join_pull_requests
 from morning.items.tables import get_occurrences, get_overrides, mark_items_shown
 from morning.run.checkboxes import import_checked_items
 from morning.run.collection import SourceCollector
+from morning.sources.forges.registry import list_enabled_forges
 from morning.sources.registry import LOCAL_SOURCE_NAMES
 from morning.state.connection import Database, begin_transaction, is_state_directory_read_only
 from morning.state.database import open_database
@@ -44,9 +45,9 @@ def refresh_changed_sources(
 def refresh_work_sources(
     config: Config, now: datetime, database: Database, *, needs_events: bool = False
 ) -> dict[str, SourceResult]:
-    """Return a result for each source of the user's work. It is empty for one that was not reread, as GitHub is not."""
+    """Return a result for each source of the user's work. It is empty for one that was not reread, as no forge is."""
     import_checked_items(config, database, now.date())
-    source_names = (*LOCAL_SOURCE_NAMES, "github") if config.github.enabled else LOCAL_SOURCE_NAMES
+    source_names = (*LOCAL_SOURCE_NAMES, *list_enabled_forges(config))
     results = refresh_changed_sources(config, now, database, needs_events=needs_events)
     return dict.fromkeys(source_names, SourceResult()) | results
 

@@ -36,7 +36,7 @@ class GitConfig(Struct, frozen=True):
     authors: tuple[NonEmpty, ...] = ()
 
 
-class GitHubConfig(Struct, frozen=True):
+class ForgeConfig(Struct, frozen=True):
     enabled: bool = True
     repositories: tuple[Annotated[str, Meta(pattern=r"^[^/:]+/[^/:]+$|^\*$")], ...] = ()
 
@@ -140,7 +140,7 @@ class Config(Struct, frozen=True):
     source_timeout: Timeout = 60
     claude: ClaudeConfig = field(default_factory=ClaudeConfig)
     git: GitConfig = field(default_factory=GitConfig)
-    github: GitHubConfig = field(default_factory=GitHubConfig)
+    github: ForgeConfig = field(default_factory=ForgeConfig)
     sessions: SessionsConfig = field(default_factory=SessionsConfig)
     history: HistoryConfig = field(default_factory=HistoryConfig)
     notes: NotesConfig = field(default_factory=NotesConfig)

@@ -224,7 +224,7 @@ class SuspendedWork(BaseOpenItem, frozen=True, kw_only=True, tag="suspended"):
     summary: Title  # A noun phrase, where `text` is an action.
 
 
-class GitHubItem(BaseOpenItem, frozen=True, kw_only=True):
+class ForgeItem(BaseOpenItem, frozen=True, kw_only=True):
     """Code writes `text` and `detail`, so `is_untrusted` concerns only `title`."""
 
     detail: Paragraph = ""
@@ -234,23 +234,23 @@ class GitHubItem(BaseOpenItem, frozen=True, kw_only=True):
     updated_on: date = date.max
 
 
-class PullRequest(GitHubItem, frozen=True, kw_only=True, tag="pull_request"):
+class PullRequest(ForgeItem, frozen=True, kw_only=True, tag="pull_request"):
     """One of the user's open pull requests."""
 
     status: PullRequestStatus = "waiting"
 
 
-class ReviewRequest(GitHubItem, frozen=True, kw_only=True, tag="review"):
+class ReviewRequest(ForgeItem, frozen=True, kw_only=True, tag="review"):
     is_blocking: bool = False  # A person requested it of the user, and not of a team.
     requested_at: float = 0
 
 
-class AssignedIssue(GitHubItem, frozen=True, kw_only=True, tag="issue"):
+class AssignedIssue(ForgeItem, frozen=True, kw_only=True, tag="issue"):
     pass
 
 
-class GitHubRemainder(BaseFact, frozen=True, kw_only=True, tag="github_count"):
-    """`text` counts what the GitHub source does not name."""
+class ForgeRemainder(BaseFact, frozen=True, kw_only=True, tag="github_count"):
+    """`text` counts what a forge's source does not name. The tag is a released JSON value."""
 
 
 class Branch(BaseFact, frozen=True, kw_only=True, tag="branch_state"):
@@ -351,7 +351,7 @@ Snapshot = (
     | OutputLine
     | StaleMemoryEntry
     | Signal
-    | GitHubRemainder
+    | ForgeRemainder
 )
 Fact = Event | OpenItemFact | Snapshot
 

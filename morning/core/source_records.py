@@ -73,6 +73,7 @@ class ModelCallRecord(Struct, frozen=True):
 
 
 class SourceRequest(Struct, frozen=True, kw_only=True):
+    source_name: str = ""
     config: Config
     now: datetime
     window: TimeWindow

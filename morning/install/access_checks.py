@@ -15,7 +15,7 @@ from morning.core.paths import abbreviate_home, get_launchd_log_path, get_state_
 from morning.install.job import is_logged_in
 from morning.install.launchd import LaunchdScheduler
 from morning.model.executable import find_claude
-from morning.sources.forges.github.client import find_gh, list_logged_in_hosts
+from morning.sources.forges.registry import find_program, get_forge, list_enabled_forges, list_logged_in_hosts
 from morning.sources.registry import LOCAL_SOURCE_NAMES
 from morning.system.files import is_lock_held, read_bytes, remove_file, write_files_atomically
 lazy from morning.run.dry_run import build_dry_run_context
@@ -45,8 +45,8 @@ def check_access(config: Config, now: datetime, environment: dict[str, str] | No
     """Check the login in the job's `environment`, and this process's access to the input and output directories."""
     if find_claude(config.claude):
         yield from _check_login(config, environment)
-    if config.github.enabled:
-        yield _check_github(environment or os.environ)
+    for name in list_enabled_forges(config):
+        yield _check_forge(name, environment or os.environ)
     problems = build_dry_run_context(config, now, LOCAL_SOURCE_NAMES).problems
     errors = [problem.text for problem in problems if problem.code in _READ_FAILURE_CODES]
     for directory in (config.workspace_path, config.resolve_path(config.archive), Path(get_state_path())):
@@ -59,16 +59,18 @@ def check_access(config: Config, now: datetime, environment: dict[str, str] | No
         yield report_success("directories", "reachable")
 
 
-def _check_github(environment: Mapping[str, str]) -> CheckResult:
-    """Report the hosts that `gh` is logged in to. It is optional, so only a login that the job lacks is a failure."""
-    if hosts := list_logged_in_hosts(environment):
-        return report_success("github", f"gh has a login for {', '.join(hosts)}")
-    if not list_logged_in_hosts():
-        step = "run `gh auth login`" if find_gh() else "install gh and run `gh auth login`"
-        return report_success("github", f"off; for pull requests and reviews, {step}")
-    if not find_gh(environment):
-        return report_failure("github", f"gh is not on the job's PATH. {INSTALL_HINT}")
-    return report_failure("github", "A token in your shell does not reach the job. Unset it, and run `gh auth login`.")
+def _check_forge(name: str, environment: Mapping[str, str]) -> CheckResult:
+    """Report the hosts that have a login. A forge is optional, so only a login that the job lacks is a failure."""
+    forge = get_forge(name)
+    login_step = f"run `{forge.program} auth login`"
+    if hosts := list_logged_in_hosts(name, environment):
+        return report_success(name, f"{forge.program} has a login for {', '.join(hosts)}")
+    if not list_logged_in_hosts(name):
+        step = login_step if find_program(forge) else f"install {forge.program} and {login_step}"
+        return report_success(name, f"off; for pull requests and reviews, {step}")
+    if not find_program(forge, environment):
+        return report_failure(name, f"{forge.program} is not on the job's PATH. {INSTALL_HINT}")
+    return report_failure(name, f"A token in your shell does not reach the job. Unset it, and {login_step}.")
 
 
 def _check_login(config: Config, environment: dict[str, str] | None) -> Iterator[CheckResult]:

@@ -8,7 +8,7 @@ from datetime import date
 from msgspec.structs import replace
 
 from morning.core.facts import (
-    GitHubItem,
+    ForgeItem,
     OpenItemFact,
     PullRequest,
     SessionItem,
@@ -29,8 +29,8 @@ def is_pull_request_link(fact: OpenItemFact) -> bool:
     return isinstance(fact, SessionItem) and fact.rule == "pull_request"
 
 
-def find_github_fact(fact: OpenItemFact) -> GitHubItem | None:
-    return next((part for part in fact.list_parts() if isinstance(part, GitHubItem)), None)
+def find_forge_fact(fact: OpenItemFact) -> ForgeItem | None:
+    return next((part for part in fact.list_parts() if isinstance(part, ForgeItem)), None)
 
 
 def list_session_parts(fact: OpenItemFact) -> list[SessionItem]:
@@ -44,8 +44,8 @@ def get_session_title(fact: OpenItemFact) -> str:
 
 def get_item_url(fact: OpenItemFact) -> str:
     """Return the URL of the pull request or issue of `fact`, or ""."""
-    if github_fact := find_github_fact(fact):
-        return github_fact.url
+    if forge_fact := find_forge_fact(fact):
+        return forge_fact.url
     links = (part.pull_request for part in list_session_parts(fact))
     return next((link.url for link in links if link), "")
 
@@ -66,7 +66,7 @@ def join_pull_requests(items: list[OpenItem]) -> list[OpenItem]:
 
 
 def _index_branches(items: Iterable[OpenItem]) -> dict[tuple[str, str], str]:
-    """Return the pull request of each branch. Names get reused, so GitHub's open one wins, and then the latest."""
+    """Return the pull request of each branch. Names get reused, so the forge's open one wins, and then the latest."""
     facts = [item.fact for item in items if isinstance(item.fact, PullRequest) or is_pull_request_link(item.fact)]
     facts.sort(key=lambda fact: (isinstance(fact, PullRequest), fact.recorded_at))
     return {(fact.project.id, fact.branch): fact.work.pull_request for fact in facts if fact.work.feature_branch}

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
-from morning.core.facts import Fact, OpenItemFact
+from morning.core.facts import Fact, OpenItemFact, PullRequest
 from morning.core.source_records import ExclusionCheck
 from morning.core.text import ID_LENGTH
 from morning.state.connection import Database, Table, execute_statement, replace_rows, select_records, select_values
@@ -64,6 +64,11 @@ def get_occurrences(database: Database, source: str | None = None, *, item_id: s
         WHERE source = coalesce(?1, source) AND (?2 = '' OR substr(json_extract(fact, '$.key'), 1, ?3) = ?2)
         ORDER BY source, rowid"""
     return select_records(database, ItemOccurrence, query, source, item_id, ID_LENGTH)
+
+
+def get_pull_request_occurrences(database: Database) -> list[ItemOccurrence]:
+    query = "SELECT * FROM open_items WHERE json_extract(fact, '$.kind') = ? ORDER BY source, rowid"
+    return select_records(database, ItemOccurrence, query, PullRequest.__struct_config__.tag)
 
 
 def get_item_scopes(database: Database, source: str) -> list[str]:

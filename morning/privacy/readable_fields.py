@@ -11,8 +11,8 @@ from morning.core.facts import (
     Commit,
     Draft,
     Fact,
-    GitHubItem,
-    GitHubRemainder,
+    ForgeItem,
+    ForgeRemainder,
     GitItem,
     Meeting,
     MergedPullRequest,
@@ -79,10 +79,10 @@ def _copy_readable_fields[T: Struct](record: T, readable: dict[str, object]) -> 
 def _select_readable_text(fact: Fact) -> dict[str, object]:
     """Return the text fields of `fact` that the user or code wrote, and safe titles for those that a model wrote."""
     match fact:
-        case GitHubItem():  # Only its title can be third-party text.
+        case ForgeItem():  # Only its title can be third-party text.
             title = "" if fact.is_untrusted else format_safe_title(fact.title, "")
             return {"text": fact.text, "detail": fact.detail, "title": title, "is_untrusted": False}
-        case CalendarSummary() | GitHubRemainder():
+        case CalendarSummary() | ForgeRemainder():
             return {"text": fact.text}
         case _ if fact.is_untrusted:
             return {"text": _describe_untrusted_fact(fact), "location": None}

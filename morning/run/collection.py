@@ -66,7 +66,7 @@ class SourceCollector:
                 tracker = await self._update_session_items() if analyse_sessions else None
         except ExceptionGroup as group:  # Callers handle a database error by its type.
             raise group.exceptions[0] from None
-        if tracker:  # After the network sources, because it depends on what GitHub lists.
+        if tracker:  # After the network sources, because it depends on what the forges list.
             self._close_session_items(tracker)
 
     async def refresh_open_items(self, names: Iterable[str]) -> None:
@@ -202,6 +202,7 @@ class SourceCollector:
         if window.start == window.first_start:
             history_start = min(window.start, get_day_start(self.now.date() - FIRST_RUN_HISTORY))
         request = SourceRequest(
+            source_name=source.name,
             config=self.config,
             now=self.now,
             window=window,
@@ -221,7 +222,7 @@ class SourceCollector:
         # Model calls and the user's commands have timeouts of their own, which replace `source_timeout`.
         own_timeouts = [command.timeout + _COMMAND_MARGIN_SECONDS for command in self.config.commands]
         own_timeouts.append(get_max_call_seconds(self.config.claude) if self.use_model else 0)
-        invocation = SourceInvocation(source.name, source.target, request)
+        invocation = SourceInvocation(source.target, request)
         target = "morning.sources.registry:run_source"
         return WorkerTask(source.name, target, invocation, SourceResult, self.config.source_timeout, max(own_timeouts))
 

@@ -61,17 +61,17 @@ def list_open_pull_request_ids(occurrences: Sequence[ItemOccurrence]) -> set[str
 
 
 def find_pull_request_closures(
-    items: Sequence[OpenItem], merges: Sequence[MergedPullRequest], github_occurrences: Sequence[ItemOccurrence]
+    items: Sequence[OpenItem], merges: Sequence[MergedPullRequest], forge_occurrences: Sequence[ItemOccurrence]
 ) -> Iterator[tuple[OpenItemFact, str]]:
     """Yield each of `items` that the end of its pull request settles, with the reason. `merges` is oldest first."""
     merges_by_id = {merge.work.pull_request: merge for merge in merges}
     merges_by_branch = {(merge.project.id, merge.branch): merge for merge in merges if merge.work.feature_branch}
     closed_by_id = {
         old.fact.work.pull_request: old.fact
-        for old in github_occurrences
+        for old in forge_occurrences
         if isinstance(old.fact, PullRequest) and old.removed_on and not old.is_scope_missing
     }
-    open_ids = list_open_pull_request_ids(github_occurrences)
+    open_ids = list_open_pull_request_ids(forge_occurrences)
     for item in items:
         fact, work = item.fact, item.fact.work
         if item.state not in PENDING_STATES or is_commitment(fact) or work.pull_request in open_ids:

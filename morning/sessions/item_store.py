@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from morning.core.facts import (
     SESSION_ITEMS_SOURCE,
     Fact,
-    GitHubItem,
+    ForgeItem,
     OpenItemFact,
     SessionItem,
     WorkEvent,
@@ -29,6 +29,7 @@ from morning.items.tables import (
     ItemOccurrence,
     get_occurrences,
     get_overrides,
+    get_pull_request_occurrences,
     replace_occurrences,
 )
 from morning.sessions.closures import list_open_pull_request_ids
@@ -52,8 +53,8 @@ class SessionItemStore:
         self._unseen_keys: set[str] = set()  # Added by this command, so that the user has not read them.
 
     def list_items(self) -> list[OpenItem]:
-        """Return the items in any state. GitHub's are left out, so that the analysis gets no third-party text."""
-        occurrences = [old for old in get_occurrences(self._database) if not isinstance(old.fact, GitHubItem)]
+        """Return the items in any state. A forge's are left out, so that the analysis gets no third-party text."""
+        occurrences = [old for old in get_occurrences(self._database) if not isinstance(old.fact, ForgeItem)]
         return merge_occurrences(occurrences, get_overrides(self._database), self._today)
 
     def list_open_facts(self) -> list[SessionItem]:
@@ -135,7 +136,7 @@ class SessionItemStore:
         working_days = record_working_days(self._database, list_working_days(recent_work, today), today)
         items = [item for item in self.list_items() if isinstance(item.fact, SessionItem)]
         expiring = [item for item in items if item.state == "open" and not is_commitment(item.fact)]
-        open_ids = list_open_pull_request_ids(get_occurrences(self._database, "github"))
+        open_ids = list_open_pull_request_ids(get_pull_request_occurrences(self._database))
         expiring = [
             item
             for item in expiring

@@ -12,7 +12,7 @@ from morning.core.session_digest import SessionDigest, remove_inherited_turns
 from morning.core.source_records import ModelCallRecord, SourceResult
 from morning.core.text import compute_key, join_with_remainder, truncate_text
 from morning.core.time import RECENT_WORKING_DAY_COUNT, TimeWindow, get_day_start, get_local_date
-from morning.items.tables import get_occurrences
+from morning.items.tables import get_pull_request_occurrences
 from morning.sessions.closures import find_closure_reason, find_pull_request_closures
 from morning.sessions.discovery import RETENTION_SECONDS
 from morning.sessions.duplicates import DEDUPLICATED_STATES
@@ -186,11 +186,11 @@ class SessionItemTracker:
         return [fact.recorded_at, first_turn.ended_at] if first_turn else [fact.recorded_at]
 
     def settle_ended_pull_requests(self) -> None:
-        """Settle the items and branches whose pull request GitHub has reported as merged or closed."""
+        """Settle the items and branches whose pull request a forge has reported as merged or closed."""
         start, end = self._start - WORK_RETENTION_SECONDS, self._now.timestamp()
         with begin_transaction(self._database):
             merges = get_merged_pull_requests(self._database, start, end)
-            occurrences = get_occurrences(self._database, "github")
+            occurrences = get_pull_request_occurrences(self._database)
             if merges or occurrences:
                 self._store.apply_merges(find_pull_request_closures(self._store.list_items(), merges, occurrences))
 

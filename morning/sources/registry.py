@@ -12,7 +12,7 @@ from morning.core.config import Config
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.privacy.exclusion import is_excluded, remove_excluded
 from morning.privacy.sanitization import sanitize_line, sanitize_record
-lazy from morning.sources.forges.github.client import list_logged_in_hosts
+from morning.sources.forges.registry import FORGES, list_enabled_forges, list_logged_in_hosts
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,10 @@ class Source:
     is_configured: Callable[[Config], bool] = lambda _: True  # If false, no worker is started for it.
     reads_digests: bool = False  # It starts after the local sources, to reuse the digests that they cached.
     is_state_private: bool = False  # Its stored state is erased once it is no longer configured.
+
+
+def _is_forge_configured(name: str, config: Config) -> bool:
+    return name in list_enabled_forges(config) and bool(list_logged_in_hosts(name))
 
 
 SOURCES = (
@@ -45,11 +49,9 @@ SOURCES = (
         lambda config: bool(config.calendar.sources),
         is_state_private=True,
     ),
-    Source(
-        "github",
-        "morning.sources.forges.github.source:collect_github",
-        "network",
-        lambda config: config.github.enabled and bool(list_logged_in_hosts()),
+    *(
+        Source(name, "morning.sources.forges.source:collect_forge", "network", partial(_is_forge_configured, name))
+        for name in FORGES
     ),
     Source(
         "monitor", "morning.sources.monitor.source:collect_changes", "monitor", lambda config: bool(config.monitor.urls)
@@ -61,7 +63,6 @@ LOCAL_SOURCE_NAMES = tuple(source.name for source in SOURCES if source.worker ==
 
 
 class SourceInvocation(Struct, frozen=True):
-    name: str
     target: str
     request: SourceRequest
 
@@ -70,7 +71,9 @@ def run_source(invocation: SourceInvocation) -> SourceResult:
     """Run a source, then filter and sanitise its result. No text reaches the orchestrator by another route."""
     result: SourceResult = pkgutil.resolve_name(invocation.target)(invocation.request)
     _filter_result(invocation.request.config, result)  # First, because redaction can alter a path.
-    result.facts = [sanitize_record(structs.replace(fact, source=invocation.name)) for fact in result.facts]
+    result.facts = [
+        sanitize_record(structs.replace(fact, source=invocation.request.source_name)) for fact in result.facts
+    ]
     result.problems = [sanitize_record(problem) for problem in result.problems]
     result.skipped_scopes = [sanitize_line(scope) for scope in result.skipped_scopes]
     return result

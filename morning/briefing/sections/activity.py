@@ -34,7 +34,7 @@ from morning.core.facts import (
     WorkEvent,
 )
 from morning.core.text import contains_keywords, format_count, join_with_remainder, terminate_sentence
-from morning.items.pull_requests import find_github_fact
+from morning.items.pull_requests import find_forge_fact
 
 _MAX_PROJECTS = 6
 _TOP_PROJECT_COUNT = 3
@@ -72,7 +72,7 @@ def build_activity_section(
             item.fact
             for item in context.open_items
             if project_id and item.fact.project.id == project_id and not item.is_collapsed
-            if not find_github_fact(item.fact)  # The GitHub section lists it.
+            if not find_forge_fact(item.fact)  # Its forge's section lists it.
         ]
         project = _ProjectActivity(
             facts[0].project.name, facts, open_facts, summaries_by_project.get(project_id, ""), focus_facts, limits

@@ -20,9 +20,9 @@ from morning.briefing.render.document import (
     shorten_sentence,
     shorten_text,
 )
-from morning.briefing.sections.github import format_pull_request_details
+from morning.briefing.sections.forges import format_pull_request_details
 from morning.briefing.sections.open_items import format_item_names
-from morning.core.facts import Commit, Fact, GitHubItem, OpenItemFact, SessionItem, Signal
+from morning.core.facts import Commit, Fact, ForgeItem, OpenItemFact, SessionItem, Signal
 from morning.core.locations import Location
 from morning.core.text import compute_key, format_count, normalize_words
 from morning.core.time import format_date
@@ -52,7 +52,7 @@ def _build_focus_item(action: Action) -> Item:
     location = next((cited.location for cited in action.facts if cited.location and not cited.session_id), None)
     is_quote_new = session_item and normalize_words(session_item.quote) not in normalize_words(action.text)
     details = [_format_session_origin(session_fact, session_item)] if session_fact else []
-    if isinstance(fact, OpenItemFact) and (fact.joined_facts or isinstance(fact, GitHubItem)):
+    if isinstance(fact, OpenItemFact) and (fact.joined_facts or isinstance(fact, ForgeItem)):
         details, location = format_pull_request_details(fact), None
     return Item(
         _format_action(action, None if session_item else location),

@@ -17,7 +17,7 @@ from morning.briefing.render.document import (
     join_spans,
     shorten_name,
 )
-from morning.briefing.sections.github import format_pull_request_details
+from morning.briefing.sections.forges import format_pull_request_details
 from morning.core.facts import Task
 from morning.core.text import compute_key, format_count
 from morning.core.time import format_date

@@ -7,11 +7,11 @@ from morning.briefing.context import BriefingContext
 from morning.briefing.focus import format_timing, select_focus
 from morning.briefing.ranking import rank_active_items
 from morning.briefing.standup.entries import Entry, format_shareable_text
-from morning.core.facts import GitHubItem, OpenItemFact, PullRequest, UnpushedBranch
+from morning.core.facts import ForgeItem, OpenItemFact, PullRequest, UnpushedBranch
 from morning.core.text import capitalize_first
 from morning.core.time import format_date
 from morning.items.merging import DUE_SOON_DAYS, OpenItem
-from morning.items.pull_requests import find_github_fact, list_session_parts
+from morning.items.pull_requests import find_forge_fact, list_session_parts
 
 _MAX_NEXT_ITEMS = 5
 _MAX_TITLE_LENGTH = 60
@@ -36,14 +36,14 @@ def list_blocked_entries(context: BriefingContext) -> list[Entry]:
 
 def get_branch(fact: OpenItemFact) -> str:
     """Return the feature branch that `fact` or a part of it is about, or ""."""
-    if isinstance(github_fact := find_github_fact(fact), PullRequest):
-        return github_fact.work.feature_branch
+    if isinstance(forge_fact := find_forge_fact(fact), PullRequest):
+        return forge_fact.work.feature_branch
     return fact.work.feature_branch
 
 
 def get_pull_request_reference(fact: OpenItemFact) -> str:
-    if isinstance(github_fact := find_github_fact(fact), PullRequest):
-        return github_fact.reference
+    if isinstance(forge_fact := find_forge_fact(fact), PullRequest):
+        return forge_fact.reference
     links = (part.pull_request for part in list_session_parts(fact))
     return next((f"{link.repository}#{link.number}" for link in links if link), "")
 
@@ -55,7 +55,7 @@ def _is_blocked(fact: OpenItemFact) -> bool:
 def _build_entry(item: OpenItem, today: date) -> Entry:
     fact = item.fact
     text = capitalize_first(format_shareable_text(fact.text, fact))
-    if isinstance(fact, GitHubItem):
+    if isinstance(fact, ForgeItem):
         title = format_shareable_text(fact.title, fact, _MAX_TITLE_LENGTH)
         text = (fact.reference if _is_blocked(fact) else text) + (f" “{title}”" if title else "")
     elif isinstance(fact, UnpushedBranch):

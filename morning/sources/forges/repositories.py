@@ -1,4 +1,4 @@
-"""Maps GitHub repositories to local checkouts, and decides which of them may be named."""
+"""Maps a forge's repositories to local checkouts, and decides which of them may be named."""
 
 import re
 from collections import defaultdict
@@ -15,24 +15,25 @@ from morning.core.checkout import Checkout, find_checkout_at
 from morning.core.errors import READ_ERRORS
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.privacy.exclusion import is_path_excluded, list_excluded_directories
+from morning.sources.forges.registry import ForgeEntry, get_forge_config
 from morning.sources.git.discovery import discover_checkouts
 from morning.system.deadline import read_concurrently
 from morning.system.git import run_git
 
 _REMOTE_URL = re.compile(
     r"(?:(?P<scheme>[a-z+]+)://)?(?:[^/]*@)?(?P<host>[\w.-]+)(?(scheme)(?::\d+)?/|:/?)"
-    r"(?P<repository>[\w.-]+/[\w.-]+?)(?:\.git)?/*"
+    r"(?P<repository>(?:[\w.-]+/)+[\w.-]+?)(?:\.git)?/*"
 )
 
 
 class Remote(NamedTuple):
     host: str
-    repository: str  # "owner/name", in lower case.
+    repository: str  # Its path on the host, such as "owner/name", in lower case.
     is_ssh: bool
 
-    def matches_host(self, host: str) -> bool:
+    def matches_host(self, host: str, forge_name: str) -> bool:
         """Return whether it is on `host`. An SSH alias, such as "work" or "github.com-work", can be any host."""
-        is_alias = self.is_ssh and ("." not in self.host or "github" in self.host)
+        is_alias = self.is_ssh and ("." not in self.host or forge_name in self.host)
         return is_alias or f".{self.host}".endswith(f".{host.partition(':')[0]}")
 
 
@@ -60,34 +61,37 @@ class LocalRepository:
 
 @dataclass
 class RepositoryIndex:
-    """Its methods take a repository's name in lower case, followed by that of the user's fork, if any."""
-
+    forge_name: str
     patterns: Sequence[str]
     has_unread_checkouts: bool = False  # If true, a repository that is not found may still have a checkout.
     excluded_names: set[str] = field(default_factory=set)
     local_by_name: defaultdict[str, list[LocalRepository]] = field(default_factory=lambda: defaultdict(list))
 
-    def is_excluded(self, names: Sequence[str]) -> bool:
-        return not self.excluded_names.isdisjoint(names)
+    def is_excluded(self, entry: ForgeEntry) -> bool:
+        return not self.excluded_names.isdisjoint(_list_repository_names(entry))
 
-    def is_configured(self, names: Sequence[str]) -> bool:
-        return any(fnmatchcase(names[0], pattern.strip().lower()) for pattern in self.patterns)
+    def is_configured(self, entry: ForgeEntry) -> bool:
+        return any(fnmatchcase(entry.repository.lower(), pattern.strip().lower()) for pattern in self.patterns)
 
-    def find_local(self, host: str, names: Sequence[str], branch: str) -> LocalRepository | None:
-        """Return a clone of one of `names`, preferably one that has `branch`, and then one with it as `origin`."""
+    def find_local(self, host: str, entry: ForgeEntry) -> LocalRepository | None:
+        """Return a clone for `entry`, preferably one that has its branch, and then one that has it as `origin`."""
         candidates = [
-            (bool(local.get_branch_tip(branch)), is_origin, local)
-            for name in names
+            (bool(local.get_branch_tip(entry.branch)), is_origin, local)
+            for name in _list_repository_names(entry)
             for local in self.local_by_name.get(name, ())
             for remote, is_origin in local.remotes.items()
-            if remote.repository == name and remote.matches_host(host)
+            if remote.repository == name and remote.matches_host(host, self.forge_name)
         ]
         return max(candidates, key=lambda candidate: candidate[:2])[2] if candidates else None
 
 
+def _list_repository_names(entry: ForgeEntry) -> list[str]:
+    return [name.lower() for name in (entry.repository, entry.fork) if name]
+
+
 def build_repository_index(request: SourceRequest) -> RepositoryIndex:
     config, scan = request.config, SourceResult()  # The git source reports the problems in `scan`.
-    index = RepositoryIndex(config.github.repositories)
+    index = RepositoryIndex(request.source_name, get_forge_config(config, request.source_name).repositories)
     checkouts = {directory: group[0] for directory, group in discover_checkouts(request, scan).items()}
     excluded_checkouts = _find_excluded_checkouts(request, scan)
     checkouts |= excluded_checkouts
@@ -112,10 +116,10 @@ def build_repository_index(request: SourceRequest) -> RepositoryIndex:
 
 
 def _find_excluded_checkouts(request: SourceRequest, scan: SourceResult) -> dict[Path, Checkout]:
-    """Return the excluded repositories by main directory. Only `github.repositories` justifies a deep search."""
+    """Return the excluded repositories by main directory. Only `repositories` globs justify a deep search."""
     config, checkouts = request.config, list[Checkout]()
     directories = [directory for directory in list_excluded_directories(config.exclude) if Path(directory).is_dir()]
-    if config.exclude and config.github.repositories:
+    if config.exclude and get_forge_config(config, request.source_name).repositories:
         unfiltered = replace(config, exclude=(), git=replace(config.git, roots=(*config.git.roots, *directories)))
         checkouts += [group[0] for group in discover_checkouts(replace(request, config=unfiltered), scan).values()]
     else:

@@ -1,8 +1,9 @@
 """The GraphQL query, the types of its reply, and the problem for each way in which it fails."""
 
+import os
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -10,10 +11,8 @@ from msgspec import Meta, Struct, field
 from morning.core.errors import Problem, ProblemCode
 from morning.core.text import terminate_sentence
 from morning.privacy.sanitization import sanitize_prose
-from morning.sources.forges.github.client import EXIT_NOT_LOGGED_IN, run_graphql_query
-from morning.system.process import CommandResult
-
-type SearchName = Literal["review", "team", "mine", "merged", "assigned"]
+from morning.sources.forges.registry import ListName
+lazy from morning.system.process import CommandResult, CommandSpec, run_command
 
 PAGE_SIZE = 50  # GitHub aborts a query after 10 s.
 _QUERY = """
@@ -51,14 +50,22 @@ fragment Requests on PullRequest {
 """.replace("PAGE_SIZE", str(PAGE_SIZE))
 _CONNECTION_FAILURE = re.compile(rb"\bdial (?:tcp|unix)\b|error connecting to")
 _MAX_CAUSE_LENGTH = 160
+_EXIT_NOT_LOGGED_IN = 4
+_MAX_REPLY_BYTES = 5_000_000
+_UNATTENDED_ENVIRONMENT = frozendict(
+    GH_PROMPT_DISABLED="1",
+    GH_NO_UPDATE_NOTIFIER="1",
+    GH_TELEMETRY="0",
+    # These would colour or page the JSON, or log the request to stderr.
+    CLICOLOR_FORCE="0",
+    GH_FORCE_TTY="",
+    GH_DEBUG="0",
+)
 
 
 class Connection[T](Struct, rename="camel"):
     nodes: list[T | None] | None = None
     issue_count: int = 0
-
-    def list_nodes(self) -> list[T]:
-        return [node for node in self.nodes or () if node is not None]
 
 
 class Actor(Struct):
@@ -131,6 +138,10 @@ class ReplyData(Struct):
     merged: Connection[SearchNode] | None = None
     assigned: Connection[SearchNode] | None = None
 
+    def get_searches(self) -> dict[ListName, Connection[SearchNode]]:
+        names: tuple[ListName, ...] = ("review", "team", "mine", "assigned", "merged")
+        return {name: getattr(self, name) or Connection() for name in names}
+
 
 class _ReplyError(Struct):
     message: str = ""
@@ -142,10 +153,10 @@ class _Reply(Struct):
 
 
 def list_nodes[T](connection: Connection[T] | None) -> list[T]:
-    return connection.list_nodes() if connection else []
+    return list(filter(None, connection.nodes)) if connection and connection.nodes else []
 
 
-def fetch_host(host: str, merged_since: float, timeout: float) -> tuple[ReplyData, Problem | None]:
+def run_searches(host: str, merged_since: float, timeout: float) -> tuple[ReplyData, Problem | None]:
     """Return whatever data `host` sent, and a problem unless that is all of it."""
     searches = {
         "review": "is:pr is:open archived:false draft:false user-review-requested:@me",
@@ -155,7 +166,11 @@ def fetch_host(host: str, merged_since: float, timeout: float) -> tuple[ReplyDat
         "assigned": "is:issue is:open archived:false assignee:@me",
     }
     variables = {name: f"{search} sort:updated-desc" for name, search in searches.items()}
-    outcome = run_graphql_query(host, _QUERY, variables, timeout)
+    fields = [*("-f", f"{name}={value}") for name, value in {"query": _QUERY, **variables}.items()]
+    environment = {**os.environ, **_UNATTENDED_ENVIRONMENT, "GH_HOST": host}  # `--hostname` rejects a port.
+    argv = ["gh", "api", "graphql", *fields]
+    # The reply is in `stdout` whatever the exit code, which is 1 for a partial reply.
+    outcome = run_command(CommandSpec(argv, timeout, max_output_bytes=_MAX_REPLY_BYTES, env=environment))
     try:
         reply = msgspec.json.decode(outcome.stdout, type=_Reply)
     except msgspec.DecodeError, UnicodeDecodeError:
@@ -170,7 +185,7 @@ def _build_problem(host: str, outcome: CommandResult, reply: _Reply) -> Problem:
         return Problem(ProblemCode.NETWORK_UNREACHABLE, host, scope=host)
     cause = (reply.errors[0].message if reply.errors else outcome.error) or "the reply is not the expected JSON"
     hint = "Its loops are as last read; the next run catches up."
-    if outcome.exit_code == EXIT_NOT_LOGGED_IN or b"(HTTP 401)" in outcome.stderr:
+    if outcome.exit_code == _EXIT_NOT_LOGGED_IN or b"(HTTP 401)" in outcome.stderr:
         cause, hint = "the login is not valid", f"Run `gh auth login --hostname {host}`."
     elif reply.data and reply.errors:  # An error about one node can name a repository that must not be named.
         cause = "part of the reply was an error, as when an organisation requires single sign-on"

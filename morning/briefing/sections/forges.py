@@ -1,4 +1,4 @@
-"""The GitHub section, and the lines that show an item's pull request or issue in any section."""
+"""Each forge's section, and the lines that show an item's pull request or issue in any section."""
 
 from morning.briefing.context import BriefingContext
 from morning.briefing.focus import format_reason
@@ -16,10 +16,11 @@ from morning.briefing.render.document import (
     join_spans,
     shorten_name,
 )
-from morning.core.facts import GitHubRemainder, OpenItemFact, PullRequest, SessionItem
+from morning.core.facts import ForgeRemainder, OpenItemFact, PullRequest, SessionItem
 from morning.core.text import join_with_remainder, terminate_sentence
 from morning.items.merging import OpenItem
-from morning.items.pull_requests import find_github_fact, get_item_url, get_session_title, is_pull_request_link
+from morning.items.pull_requests import find_forge_fact, get_item_url, get_session_title, is_pull_request_link
+from morning.sources.forges.registry import FORGES, get_forge
 
 _MAX_LISTED = 5
 _MAX_OTHER_STEPS = 2
@@ -27,11 +28,20 @@ _MAX_TITLE_LENGTH = 70
 _MAX_SESSION_TITLE_LENGTH = 50
 
 
-def build_github_section(context: BriefingContext, items: list[OpenItem]) -> Section:
-    """List `items`, each of which has a GitHub fact, and count what the source did not name."""
-    list_items = [_build_list_item(context, item) for item in sort_by_urgency(items, context.today)]
-    notes = [Item((fact.text,), DisplayPriority.HIGH) for fact in context.get_snapshots(GitHubRemainder)]
-    return Section("GitHub", list_items, _MAX_LISTED, notes=notes, format_overflow=format_open_item_overflow)
+def build_forge_sections(context: BriefingContext, items: list[OpenItem]) -> list[Section]:
+    """List each of `items` under its forge, and count what that forge's source did not name."""
+    sections = []
+    for name in FORGES:
+        own_items = [item for item in items if (fact := find_forge_fact(item.fact)) and fact.source == name]
+        list_items = [_build_list_item(context, item) for item in sort_by_urgency(own_items, context.today)]
+        remainders = [fact for fact in context.get_snapshots(ForgeRemainder) if fact.source == name]
+        notes = [Item((fact.text,), DisplayPriority.HIGH) for fact in remainders]
+        if list_items or notes:
+            title = get_forge(name).product_name
+            sections.append(
+                Section(title, list_items, _MAX_LISTED, notes=notes, format_overflow=format_open_item_overflow)
+            )
+    return sections
 
 
 def _build_list_item(context: BriefingContext, item: OpenItem) -> Item:
@@ -63,6 +73,6 @@ def format_pull_request_details(fact: OpenItemFact) -> list[Spans]:
 
 
 def _format_link(fact: OpenItemFact) -> Spans:
-    url, github_fact = get_item_url(fact), find_github_fact(fact)
-    title = shorten_name(github_fact.title, _MAX_TITLE_LENGTH) if github_fact else ""
+    url, forge_fact = get_item_url(fact), find_forge_fact(fact)
+    title = shorten_name(forge_fact.title, _MAX_TITLE_LENGTH) if forge_fact else ""
     return (Link(title or f"#{url.rpartition('/')[2]}", url),)

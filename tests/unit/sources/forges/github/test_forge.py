@@ -2,7 +2,7 @@ import msgspec
 import pytest
 from support.github_api import build_node
 
-from morning.sources.forges.github.fact_builders import determine_status
+from morning.sources.forges.github.forge import determine_status
 from morning.sources.forges.github.query import SearchNode
 
 
