@@ -169,8 +169,10 @@ def _keep_unconfirmed_items(request: SourceRequest, replies: dict[str, HostReply
         if host not in replies:  # The user has logged out of it.
             result.missing_scopes.append(scope)
         elif (host, name) in cut_off_lists and key not in withdrawn_keys:
-            is_recent = (today - last_seen[scope]).days <= _UNCONFIRMED_RETENTION_DAYS
-            (result.skipped_scopes if is_recent else result.missing_scopes).append(scope)
+            if (today - last_seen[scope]).days <= _UNCONFIRMED_RETENTION_DAYS:
+                result.skipped_scopes.append(scope)
+            else:
+                result.missing_scopes.append(scope)
 
 
 def _build_remainder(forge_name: str, label: str, counts: Counter[ListName]) -> list[Fact]:

@@ -58,8 +58,10 @@ def _detect_squash_or_rebase(graph: BranchGraph, comparison: PatchComparison, br
     subjects = _collect_subjects(branch.commits)
     if not copy and len(subjects) > 1 and are_distinctive(subjects):
         # A conflict resolution or a reviewer's edit changes the patch, so the message must identify the squash.
-        later_commits = comparison.list_later_commits(branch.commits)
-        copy = next((c for c in later_commits if c.hash in graph.shared_hashes and subjects <= c.listed_subjects), None)
+        later_commits = (
+            commit for commit in comparison.list_later_commits(branch.commits) if commit.hash in graph.shared_hashes
+        )
+        copy = next((commit for commit in later_commits if subjects <= commit.listed_subjects), None)
     upstream = graph.history.refs[branch.ref_names[0]].upstream
     was_pushed = len(branch.ref_names) > 1 or upstream.endswith(f"/{branch.name}")
     if not copy:

@@ -44,7 +44,8 @@ def discover_checkouts(request: SourceRequest, result: SourceResult) -> dict[Pat
     paths = dict.fromkeys([*roots, config.workspace_path, *session_directories])
     result.merge_result(read_concurrently(paths, search_path))
     found = checkouts.copy()  # A search that timed out may still append.
-    return _group_by_repository([*(*_list_nested_worktrees(checkout) for checkout in found), *found], config)
+    nested_worktrees = [*_list_nested_worktrees(checkout) for checkout in found]
+    return _group_by_repository([*nested_worktrees, *found], config)
 
 
 def _list_nested_worktrees(checkout: Checkout) -> list[Checkout]:
@@ -102,6 +103,7 @@ def _group_by_repository(checkouts: list[Checkout], config: Config) -> dict[Path
 
 
 def list_exclusion_problems(config: Config) -> list[Problem]:
+    patterns = list_unmatched_patterns(config, find_start_directories(config, 0)) if config.exclude else []
     return [
         Problem(
             ProblemCode.EXCLUDE_UNMATCHED,
@@ -109,7 +111,7 @@ def list_exclusion_problems(config: Config) -> list[Problem]:
             "Correct it, or remove it.",
             repeat_key=compute_key("exclude", pattern),
         )
-        for pattern in (list_unmatched_patterns(config, find_start_directories(config, 0)) if config.exclude else ())
+        for pattern in patterns
     ]
 
 

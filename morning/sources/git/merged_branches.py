@@ -67,7 +67,8 @@ class _MergeCheck:
 
     def _have_commits_merged(self, query: BranchQuery, subjects: set[str]) -> bool:
         # A rebase preserves author dates, which excludes later commits with the same subject.
-        commits = [c for c in self._shared_commits if c.subject in subjects and c.authored_at <= query.recorded_at]
+        earlier_commits = (commit for commit in self._shared_commits if commit.authored_at <= query.recorded_at)
+        commits = [commit for commit in earlier_commits if commit.subject in subjects]
         has_all_subjects = {commit.subject for commit in commits} == subjects
         return has_all_subjects and any(self._graph.get_merge_time(commit) > query.recorded_at for commit in commits)
 

@@ -75,6 +75,7 @@ def open_repository(checkout: Checkout, authors: Sequence[str]) -> Repository:
     """Read the git config of `checkout`. `authors` are the user's email addresses besides `user.email`."""
     fields = run_git(checkout.directory, "config", "--list", "--show-origin", "-z").split("\0")
     settings = [entry.partition("\n")[::2] for entry in fields[1::2]]
-    paths = {checkout.directory / origin.removeprefix("file:") for origin in set(fields[::2]) if origin[:5] == "file:"}
+    file_origins = {origin for origin in fields[::2] if origin.startswith("file:")}
+    paths = {checkout.directory / origin.removeprefix("file:") for origin in file_origins}
     emails = {email.strip().lower() for email in (*authors, dict(settings).get("user.email", ""))} - {""}
     return Repository(checkout, emails, settings, paths)

@@ -26,8 +26,12 @@ from morning.sources.git.discovery import discover_checkouts, list_exclusion_pro
 from morning.sources.git.history import list_last_day_commits, read_history, select_user_commits
 from morning.sources.git.repository import Repository, open_repository
 from morning.sources.git.suspended_work import build_stopped_operation, find_operation_marker, find_stashes
-from morning.sources.git.task_files import collect_task_files, watch_task_files
-from morning.sources.git.uncommitted import build_uncommitted_changes, read_status
+from morning.sources.git.working_tree import (
+    build_uncommitted_changes,
+    collect_task_files,
+    read_status,
+    watch_task_files,
+)
 from morning.system.deadline import read_concurrently
 from morning.system.git import find_git_executable
 
@@ -119,20 +123,20 @@ class _RepositoryReader:
         result, checkouts = SourceResult(), self.checkouts[main_directory]
         _watch_repository(checkouts[0].common_directory, result)
         try:
-            log = self._read_log(checkouts[0], result)
+            commits, snapshot = self._read_log(checkouts[0], result) or (None, None)
             main_checkout = min(checkouts, key=lambda checkout: checkout.directory != main_directory)
             watch_task_files(main_checkout, result)
             changed_names = {checkout: self._read_checkout(checkout, result) for checkout in checkouts}
-            has_recent_commit = log and log[1].last_commit_at >= self.lookback_start
+            has_recent_commit = snapshot and snapshot.last_commit_at >= self.lookback_start
             if has_recent_commit or any(changed_names.values()) or main_directory.resolve() in self.session_projects:
                 result.merge_result(collect_task_files(self.request, main_checkout, changed_names[main_checkout]))
         except READ_ERRORS as error:  # Caught here to keep the watched paths.
             return SourceResult(
                 problems=[Problem.from_read_error(main_directory, error)], watched_paths=result.watched_paths
             )
-        if log:
-            self.logs[main_directory] = log
-            result.facts += self._select_current_facts(log[1].facts, result)
+        if commits and snapshot:
+            self.logs[main_directory] = commits, snapshot
+            result.facts += self._select_current_facts(snapshot.facts, result)
         return result
 
     def read_last_day(self, main_directory: Path) -> SourceResult:
@@ -148,7 +152,8 @@ class _RepositoryReader:
         status, end = read_status(self.request.config, checkout), self.request.window.end
         if marker:  # The changed files are then mostly other commits' work.
             operation = build_stopped_operation(checkout, marker, status, end)
-            result.facts += [operation] if operation.recorded_at >= self.lookback_start else []
+            if operation.recorded_at >= self.lookback_start:
+                result.facts.append(operation)
         elif changes := build_uncommitted_changes(checkout, status, self.lookback_start, end):
             result.facts.append(changes)
             return [entry.name for entry in status.entries]
@@ -170,7 +175,8 @@ class _RepositoryReader:
         config_versions = {path: get_path_version(path) for path in config_paths if path.isprintable()}
         graph = BranchGraph(checkout, read_history(checkout, self.log_start))
         entries = select_user_commits(repository, graph.history, self.log_start, co_authored=True)
-        past_entries = [e._replace(branch=graph.get_commit_branch(e)) for e in entries if e.authored_at <= end]
+        entries = [entry._replace(branch=graph.get_commit_branch(entry)) for entry in entries]
+        past_entries = [entry for entry in entries if entry.authored_at <= end]
         commits = self._select_included_commits(repository, past_entries, result)
         facts: list[RefFact] = [
             *build_branch_facts(config, repository, graph, commits.entries, self.lookback_start, end)
@@ -207,7 +213,8 @@ class _RepositoryReader:
         result.withdrawn_keys += [entry.key for entry in entries if entry.hash in excluded_hashes]
         entries = [entry for entry in entries if entry.hash not in excluded_hashes]
         origin_key = compute_key(repository.remote_url or repository.main_directory)
-        return RepositoryCommits(repository.project, origin_key, {e.short_hash: e.key for e in entries}, entries)
+        keys_by_hash = {entry.short_hash: entry.key for entry in entries}
+        return RepositoryCommits(repository.project, origin_key, keys_by_hash, entries)
 
     def _select_current_facts(self, facts: list[RefFact], result: SourceResult) -> Iterator[RefFact]:
         """Yield the `facts` that are still recent, with what can change without a ref. `result` has the operations."""

@@ -10,7 +10,7 @@ from morning.core.text import compute_key
 from morning.core.time import get_local_date
 from morning.sources.git.history import STASH_REF, read_reflogs
 from morning.sources.git.repository import Repository
-from morning.sources.git.uncommitted import Status
+from morning.sources.git.working_tree import Status
 from morning.system.files import read_optional_text
 
 # The first match counts: a rebase also leaves the markers of the merge or cherry-pick at which it stopped.
