@@ -12,7 +12,7 @@ from support.memory import (
 )
 
 from morning.core.source_records import MemoryEdit
-from morning.memory.guards import Proposal, check_file_edits
+from morning.memory.guards import Proposal, check_file_edits, check_resemblance, is_rewording
 from morning.memory.lines import compute_hash
 from morning.memory.proposals import build_edits
 from morning.memory.support import extract_statements
@@ -167,3 +167,23 @@ def test_edits_of_one_file_are_checked_together(name, line_count, changes, expec
     edits = [MemoryEdit(old_line=old, new_line=new, hash_before=compute_hash(data), **fields) for old, new in changes]
     assert check_file_edits(edits, name, data) == expected_failure
     assert check_file_edits(edits, name, data + b"mine") == "the file changed after it was read"
+
+
+@pytest.mark.parametrize(
+    "path, new_line, expected_outcome",
+    [
+        ("/api/MEMORY.md", "- Deploys are on Fridays", "dropped"),
+        ("/api/deploys.md", "We deploy every Friday.", "dropped"),
+        ("/api/MEMORY.md", "- Friday is the deploy day", "dropped"),
+        ("/api/MEMORY.md", "- Releases go out each Friday", "waits"),
+        ("/api/MEMORY.md", "- Deploys are not on Fridays", "waits"),
+        ("/api/MEMORY.md", NEW_LINE, "unaffected"),
+        ("/web/MEMORY.md", "- Deploys happen on Fridays", "unaffected"),
+    ],
+)
+def test_refusal_covers_rewordings_in_same_directory(path, new_line, expected_outcome):
+    fields = {"key": "", "project_directory": "", "old_line": "", "reason": "", "evidence": [], "hash_before": ""}
+    refused = MemoryEdit(path="/api/MEMORY.md", new_line="- Deploys happen on Fridays", **fields)
+    edit = MemoryEdit(path=path, new_line=new_line, **fields)
+    outcome = "waits" if check_resemblance(edit, refused) else "unaffected"
+    assert ("dropped" if is_rewording(edit, refused) else outcome) == expected_outcome
