@@ -73,12 +73,17 @@ def read_closed_ids() -> set[str]:
 
 def parse_checked_ids(markdown: str) -> set[str]:
     """Return the last id on each line of `markdown` that has a checked box. `re` is too slow to import here."""
-    checked_ids = set()
+    checked_ids: set[str] = set()
     for line in markdown.split("\n"):
         if line.lstrip(" \t")[:6].lower() in ("- [x] ", "* [x] ", "+ [x] "):
-            item_ids = [part[:_ID_LENGTH] for part in line.split("(`")[1:] if part.startswith("`)", _ID_LENGTH)]
-            checked_ids.update(item_ids[-1:])
+            checked_ids.update(filter(None, [find_item_id(line)]))
     return checked_ids
+
+
+def find_item_id(line: str) -> str:
+    """Return the last id on `line` of a briefing: "(`ID`)", or a workstream's "`morning resume ID`". Else return ""."""
+    parts = line.replace("`morning resume ", "(`").split("(`")[1:]
+    return "".join([part[:_ID_LENGTH] for part in parts if part.startswith("`", _ID_LENGTH)][-1:])
 
 
 def encode_path(path: str) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.focus import Action, select_focus
+from morning.briefing.focus import Action, list_standalone_items, select_focus
 from morning.briefing.render.document import Code, Document, Section, Spans, build_spans, truncate_to_budget
 from morning.briefing.render.figures import build_activity_chart, build_timeline
 from morning.briefing.render.markdown import render_markdown
@@ -18,11 +18,11 @@ from morning.briefing.sections.memory import build_memory_section
 from morning.briefing.sections.news import build_news_section
 from morning.briefing.sections.problems import build_problems_section, list_problems
 from morning.briefing.sections.weekly_review import build_review_section
+from morning.briefing.sections.workstreams import build_in_progress_section
 from morning.briefing.synthesis import Synthesis
 from morning.core.errors import Problem
-from morning.core.facts import Event, Signal, Story
+from morning.core.facts import Event, ForgeItem, Signal, Story
 from morning.core.time import format_date
-from morning.items.pull_requests import find_forge_fact
 
 _MAX_WORDS = 500
 _MIN_FACTS_WITHOUT_INTRODUCTION = 3
@@ -53,7 +53,7 @@ def assemble_briefing(context: BriefingContext, synthesis: Synthesis) -> Briefin
         bold_moves = [build_signal_action(signal) for signal in context.get_snapshots(Signal)]
     if news_picks is None:
         news_picks = [(story, "") for story in context.stories]
-    focus_section, *work_sections = build_work_sections(context, actions, synthesis.summaries_by_project)
+    focus_section, *work_sections = build_work_sections(context, actions, synthesis.summaries)
     cited_keys = {fact.key for action in (*actions, *bold_moves) for fact in action.facts}
     sections = [
         focus_section,
@@ -91,17 +91,17 @@ def _list_reported_event_keys(context: BriefingContext, document: Document) -> l
     return [fact.key for fact in reported if isinstance(fact, Event)]
 
 
-def build_work_sections(
-    context: BriefingContext, actions: list[Action], summaries_by_project: dict[str, str]
-) -> list[Section]:
+def build_work_sections(context: BriefingContext, actions: list[Action], summaries: dict[str, str]) -> list[Section]:
     """Return the sections about the user's own work."""
-    focus_facts = [action.facts[0] for action in actions]
-    focus_keys = {fact.key for fact in focus_facts}
-    other_items = [item for item in context.open_items if item.fact.key not in focus_keys and not item.looks_done]
-    forge_items = [item for item in other_items if find_forge_fact(item.fact)]
-    other_items = [item for item in other_items if not find_forge_fact(item.fact)]
-    activity = build_activity_section(context, summaries_by_project, focus_facts)
+    focus_keys = {action.facts[0].key for action in actions}
+    items = [item for item in list_standalone_items(context) if item.fact.key not in focus_keys and not item.looks_done]
+    forge_items = [item for item in items if isinstance(item.fact, ForgeItem)]
+    other_items = [item for item in items if not isinstance(item.fact, ForgeItem)]
+    in_progress = build_in_progress_section(context, focus_keys)
+    listed_keys = focus_keys | {item.facts[0].key for item in in_progress.items[: in_progress.max_items]}
+    activity = build_activity_section(context, summaries, listed_keys)
     sections = [
+        in_progress,
         *build_forge_sections(context, forge_items),
         open_items.build_decisions_section(context, other_items),
         open_items.build_deadlines_section(context, other_items),

@@ -1,7 +1,7 @@
 """Everything that today's briefing could say, and the part of it that Claude may read."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from morning.briefing.mode import BriefingMode
 from morning.core.config import Config
 from morning.core.errors import Problem
-from morning.core.facts import Branch, ClaudeCodeChange, Fact, Snapshot, Story, WorkEvent
+from morning.core.facts import Branch, BranchSession, ClaudeCodeChange, Fact, Snapshot, Story, WorkEvent
 from morning.core.project import Project
 from morning.core.source_records import MemoryEdit, ModelCallRecord
 from morning.items.merging import OpenItem
@@ -18,6 +18,7 @@ from morning.items.outcomes import CommitmentOutcomes
 from morning.items.overrides import get_completion_quote, is_done_or_snoozed
 from morning.items.tables import ItemOverride
 from morning.privacy.readable_fields import reduce_fact
+from morning.workstreams.assembly import Workstream, build_workstreams
 
 _REPEAT_INTERVAL_DAYS = 7
 
@@ -32,6 +33,8 @@ class BriefingContext:
     work_events: list[WorkEvent] = field(default_factory=list)
     recent_work: list[WorkEvent] = field(default_factory=list)  # Of the last three weeks, reported or not.
     period_label: str = ""  # Empty if `work_events` are from yesterday.
+    period_start: float = 0
+    workstreams: list[Workstream] = field(default_factory=list)  # The most recently active first.
     open_items: list[OpenItem] = field(default_factory=list)
     closed_items: list[OpenItem] = field(default_factory=list)  # Done or snoozed, but still listed by their source.
     closures: list[OpenItem] = field(default_factory=list)  # Those closed automatically after the user was shown them.
@@ -59,8 +62,14 @@ class BriefingContext:
 
     def list_facts(self) -> list[Fact]:
         open_facts = (item.fact for item in self.open_items)
-        snapshots = (fact for fact in self.snapshots if not isinstance(fact, Branch))
+        snapshots = (fact for fact in self.snapshots if not isinstance(fact, Branch | BranchSession))
         return [*self.work_events, *open_facts, *snapshots, *self.changes, *self.stories]
+
+    def compute_workstreams(self) -> None:
+        """Set `workstreams` from the other fields. Call it again after changing those."""
+        events = merge_work(self.recent_work, self.work_events)
+        items = [*self.open_items, *self.closed_items]
+        self.workstreams = build_workstreams([*events, *self.snapshots], items, self.overrides, self.now)
 
     def is_closed(self, fact: Fact) -> bool:
         """Return whether the user marked `fact` done or snoozed it. Any focus item can be, not only an open item."""
@@ -85,14 +94,17 @@ def reduce_item(item: OpenItem) -> OpenItem:
 def reduce_context(context: BriefingContext) -> BriefingContext:
     """Return a new context, so that a field that is not named here stays empty."""
     outcomes = context.commitments
-    return BriefingContext(
+    reduced = BriefingContext(
         context.config,
         context.now,
         context.mode,
         context.source_names,
         context.shown_dates,
         work_events=list(map(reduce_fact, context.work_events)),
+        recent_work=list(map(reduce_fact, context.recent_work)),
         period_label=context.period_label,
+        period_start=context.period_start,
+        closed_items=list(map(reduce_item, context.closed_items)),
         open_items=list(map(reduce_item, context.open_items)),
         overrides=context.overrides,
         commitments=CommitmentOutcomes(
@@ -100,3 +112,11 @@ def reduce_context(context: BriefingContext) -> BriefingContext:
         ),
         snapshots=list(map(reduce_fact, context.snapshots)),
     )
+    reduced.compute_workstreams()
+    return reduced
+
+
+def merge_work(*event_lists: Sequence[WorkEvent]) -> list[WorkEvent]:
+    """Return the distinct events of `event_lists`, oldest first. Of two with one key, the later list's is kept."""
+    unique = {event.key: event for event_list in event_lists for event in event_list}
+    return sorted(unique.values(), key=lambda event: event.occurred_at)

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 
 from msgspec.structs import replace
 
-from morning.briefing.context import BriefingContext
+from morning.briefing.context import BriefingContext, merge_work
 from morning.briefing.mode import BriefingMode, infer_working_weekdays
 from morning.briefing.tables import get_briefings_before
 from morning.core.config import Config
@@ -19,6 +19,7 @@ from morning.core.facts import (
     Snapshot,
     Story,
     WorkEvent,
+    WorkSnapshot,
     list_active_days,
     list_working_days,
 )
@@ -28,13 +29,13 @@ from morning.core.time import SECONDS_PER_DAY, compute_next_window, format_date,
 from morning.items import progress
 from morning.items.merging import merge_occurrences
 from morning.items.outcomes import classify_commitments
-from morning.items.pull_requests import join_pull_requests
 from morning.items.tables import ItemOccurrence, get_occurrences, get_overrides, get_shown_item_keys
 from morning.items.work_patterns import WorkHistory, detect_signals
 from morning.sessions.tables import SessionProgress, get_session_progress
 from morning.state import events
 from morning.state.connection import Database
 from morning.state.notices import get_shown_dates
+from morning.state.snapshots import get_snapshots
 from morning.state.source_states import get_cursor
 lazy from morning.memory.edits import list_edits
 lazy from morning.sources.news.ranking import select_story_candidates
@@ -64,6 +65,14 @@ def build_context(
     context.work_events, context.period_label = _select_period(context, database, new_work)
     context.work_events = _attach_summaries(context.work_events, get_session_progress(database))
     context.snapshots = [fact for result in results.values() for fact in result.facts if isinstance(fact, Snapshot)]
+    context.snapshots = [fact for fact in context.snapshots if not isinstance(fact, WorkSnapshot)]
+    context.snapshots += [*get_snapshots(database, name) for name in results]
+    context.period_start = min(
+        [
+            compute_next_window(get_cursor(database, "git"), now).start,
+            *(event.occurred_at for event in context.work_events[:1]),
+        ]
+    )
     context.changes = [event for event in new_events if isinstance(event, ClaudeCodeChange)]
     context.memory_edits = list_edits(database, today) if "memory" in results else []
     context.model_calls = [*result.model_calls for result in results.values()]
@@ -92,6 +101,10 @@ def build_context(
         context.apply_labels(merge_work(recent_work, unstored_work)),
         context.apply_labels(merge_work(new_work, unstored_work)),
     )
+    context.recent_work = _attach_summaries(
+        context.apply_labels(merge_work(recent_work, unstored_work)), get_session_progress(database)
+    )
+    context.compute_workstreams()
     if includes_news and (stories := [event for event in new_events if isinstance(event, Story)]):
         window = compute_next_window(get_cursor(database, "news"), now)
         week_start = now.timestamp() - _WEEK_SECONDS
@@ -107,14 +120,9 @@ def refresh_user_changes(context: BriefingContext, database: Database) -> None:
     context.overrides = get_overrides(database)
     context.closed_items += [item for item in context.open_items if context.is_closed(item.fact)]
     context.open_items = [item for item in context.open_items if not context.is_closed(item.fact)]
+    context.compute_workstreams()
     if context.memory_edits:
         context.memory_edits = list_edits(database, context.today)
-
-
-def merge_work(*event_lists: Sequence[WorkEvent]) -> list[WorkEvent]:
-    """Return the distinct events of `event_lists`, oldest first. Of two with one key, the later list's is kept."""
-    unique = {event.key: event for event_list in event_lists for event in event_list}
-    return sorted(unique.values(), key=lambda event: event.occurred_at)
 
 
 def list_all_work(context: BriefingContext, database: Database, unstored_work: Sequence[WorkEvent]) -> list[WorkEvent]:
@@ -149,7 +157,7 @@ def _attach_summaries(work: list[WorkEvent], progress: Mapping[str, SessionProgr
         if record.analysed_until < event.occurred_at:
             return event
         is_throwaway = not record.summary and not event.edited_file_count
-        return replace(event, summary=record.summary, is_throwaway=is_throwaway, is_finished=True)
+        return replace(event, summary=record.summary, is_throwaway=is_throwaway)
 
     return list(map(attach_summary, work))
 
@@ -214,13 +222,11 @@ def _add_open_items(
 ) -> None:
     today, mode = context.today, context.mode
     context.overrides = get_overrides(database)
-    for item in join_pull_requests(merge_occurrences(occurrences, context.overrides, today)):
+    for item in merge_occurrences(occurrences, context.overrides, today):
         (context.open_items if item.state == "open" else context.closed_items).append(item)
     shown_keys = get_shown_item_keys(database)
     context.closures = [
-        item
-        for item in context.closed_items
-        if item.state in ("settled", "expired") and any(part.key in shown_keys for part in item.fact.list_parts())
+        item for item in context.closed_items if item.state in ("settled", "expired") and item.fact.key in shown_keys
     ]
     if mode.review_start:
         context.commitments = classify_commitments(occurrences, context.overrides, mode.review_start, today)

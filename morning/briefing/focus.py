@@ -1,30 +1,28 @@
 """Selects and phrases the actions under Today's Focus."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
 from morning.briefing import ranking
 from morning.briefing.context import BriefingContext
-from morning.briefing.projects import list_changes_in_progress
 from morning.core.facts import (
     Decision,
     Fact,
     ForgeItem,
     NoteItem,
+    OpenItemFact,
     PullRequest,
     ReviewRequest,
-    SessionActivity,
     SessionItem,
-    UncommittedChanges,
     UnpushedBranch,
     WorkEvent,
+    WorkstreamFact,
     is_commitment,
+    outlives_branch,
 )
 from morning.core.text import (
     capitalize_first,
-    contains_keywords,
-    count_shared_keywords,
     extract_keywords,
     format_count,
     terminate_sentence,
@@ -32,6 +30,8 @@ from morning.core.text import (
 )
 from morning.core.time import format_date, format_due_date
 from morning.items.merging import OpenItem
+from morning.items.overrides import get_due_date
+from morning.workstreams.assembly import Workstream, find_latest_workstream, index_workstreams
 
 _MAX_FOCUS_ITEMS = 3
 _MAX_CANDIDATE_ITEMS = 100
@@ -49,6 +49,11 @@ _REASON_PREFIXES_BY_RULE = frozendict(
 class Action:
     text: str  # Empty for a model's statement that failed its check.
     facts: list[Fact]  # The one that it is about comes first.
+    workstream: Workstream | None = None  # Set if that fact is a workstream's. `text` is then its next step.
+
+    @property
+    def headline(self) -> str:
+        return ": ".join(filter(None, (self.facts[0].text, self.text))) if self.workstream else self.text
 
 
 def format_timing(item: OpenItem, today: date) -> str:
@@ -107,69 +112,95 @@ def format_reason(item: OpenItem, today: date) -> str:
     return f"listed under {fact.heading}" if isinstance(fact, NoteItem) and fact.heading else "in your notes"
 
 
+def build_workstream_action(workstream: Workstream) -> Action:
+    return Action(workstream.step.text, [workstream.fact], workstream)
+
+
+def list_standalone_items(context: BriefingContext) -> list[OpenItem]:
+    """Return the open items that their workstream's entry does not stand for."""
+    workstreams_by_key = index_workstreams(context.workstreams)
+
+    def is_standalone(fact: OpenItemFact) -> bool:
+        workstream = workstreams_by_key.get(fact.key)
+        if not workstream or fact.due_on or outlives_branch(fact):
+            return True
+        if isinstance(fact, PullRequest):
+            return not workstream.is_listed
+        is_listed_by_kind = isinstance(fact, SessionItem) and fact.rule == "model" and fact.kind != "task"
+        return is_listed_by_kind and not (workstream.is_listed and fact == workstream.step.loop)
+
+    return [item for item in context.open_items if is_standalone(item.fact)]
+
+
+def rank_candidates(context: BriefingContext) -> list[tuple[int, Action]]:
+    """Return what the focus can hold, with its score, best first."""
+    today, latest = context.today, find_latest_workstream(context.workstreams)
+    scored = [
+        (score, build_workstream_action(workstream))
+        for score, workstream in ranking.sort_workstreams(context.workstreams, context.now)
+        if workstream.is_listed or workstream is latest
+    ]
+    has_review = False
+    for item in ranking.rank_active_items(list_standalone_items(context), today)[:_MAX_CANDIDATE_ITEMS]:
+        score = ranking.compute_urgency(item, today)
+        if isinstance(item.fact, ReviewRequest):
+            score, has_review = min(score, ranking.FURTHER_REVIEW_SCORE) if has_review else score, True
+        if not item.is_newly_stalled:
+            scored.append((score, build_action(item, today)))
+    return sorted(scored, key=lambda pair: -pair[0])
+
+
 def select_focus(
     context: BriefingContext, model_actions: list[Action], max_count: int = _MAX_FOCUS_ITEMS
 ) -> list[Action]:
-    """Return the usable `model_actions` and whatever cannot wait or, if none is usable, the best candidates by rule."""
-    chosen = [action for model_action in model_actions if (action := _complete_action(context, model_action))]
+    """Return the usable `model_actions`, then the best candidates by rule: whatever cannot wait, or fills a slot."""
+    workstreams_by_key = index_workstreams(context.workstreams)
+    candidates = rank_candidates(context)
+    actions_by_key = {action.facts[0].key: action for _, action in candidates}
+    completed = (_complete_action(context, action, actions_by_key, workstreams_by_key) for action in model_actions)
+    chosen = [(ranking.CANNOT_WAIT_SCORE, action) for action in completed if action]
     slot_count = len(model_actions) if chosen else max_count  # A rule fills the slot of each unusable action.
-    scored = sorted(_score_candidates(context, chosen), key=lambda pair: -pair[0])
-    actions: list[Action] = []
-    for score, action in (*((ranking.CANNOT_WAIT_SCORE, action) for action in chosen), *scored):
+
+    actions, used_keys = list[Action](), set[str]()
+    for score, action in (*chosen, *candidates):
+        fact = action.facts[0]
+        workstream = workstreams_by_key.get(fact.key)
+        slot_key = workstream.fact.key if workstream else fact.key
         min_score = ranking.MIN_FOCUS_SCORE if len(actions) < slot_count else ranking.CANNOT_WAIT_SCORE
-        if (
-            len(actions) < max_count
-            and score >= min_score
-            and not _is_covered(action.facts[0], actions)
-            and not context.is_closed(action.facts[0])
-        ):
+        is_hidden = context.is_closed(fact) or (workstream and workstream.is_hidden and not get_due_date(fact))
+        if len(actions) < max_count and score >= min_score and slot_key not in used_keys and not is_hidden:
             actions.append(action)
+            used_keys |= {slot_key, *(cited.key for cited in action.facts)}
     return actions
 
 
-def _complete_action(context: BriefingContext, action: Action) -> Action | None:
-    """Return the model's `action` with its open item first and the reason added, or None if it offers finished work."""
-    items_by_key = {item.fact.key: item for item in context.open_items}
-    if not action.facts or context.is_closed(main_fact := action.facts[0]):
+def _complete_action(
+    context: BriefingContext,
+    action: Action,
+    candidates: Mapping[str, Action],
+    workstreams_by_key: Mapping[str, Workstream],
+) -> Action | None:
+    """Return the model's `action` as that of the candidate that it cites, or None if it offers finished work."""
+    if not action.facts or context.is_closed(action.facts[0]):
         return None
-    if item := next((items_by_key[fact.key] for fact in action.facts if fact.key in items_by_key), None):
-        required_count = min(_MIN_NAMING_KEYWORDS, len(extract_keywords(item.fact.text)) or 1)
-        if count_shared_keywords(item.fact.text, action.text) < required_count:
-            return build_action(item, context.today)  # The reader could not tell which item the model's words mean.
-        reason = capitalize_first(format_reason(item, context.today))
-        others = [fact for fact in action.facts if fact.key != item.fact.key]
-        text = action.text if contains_keywords(action.text, reason) else f"{terminate_sentence(action.text)} {reason}"
-        return Action(text, [item.fact, *others])
-    has_open_item = any(item.fact.session_id == main_fact.session_id for item in context.open_items)
-    is_finished = isinstance(main_fact, SessionActivity) and main_fact.is_finished and not has_open_item
-    return (
-        None
-        if not action.text or (is_finished and all(isinstance(fact, WorkEvent) for fact in action.facts))
-        else action
-    )
+    for fact in action.facts:
+        workstream = workstreams_by_key.get(fact.key)
+        candidate = candidates.get(fact.key) or (candidates.get(workstream.fact.key) if workstream else None)
+        if candidate and candidate.workstream:
+            is_reworded = action.text and candidate.workstream.status != "finished"
+            return Action(action.text, candidate.facts, candidate.workstream) if is_reworded else candidate
+        if candidate:
+            return _reword_item_action(context, action, candidate)
+    is_finished = all(isinstance(fact, WorkEvent | WorkstreamFact | OpenItemFact) for fact in action.facts)
+    return None if is_finished or not action.text else action
 
 
-def _is_covered(fact: Fact, actions: list[Action]) -> bool:
-    cited = [*action.facts for action in actions]
-    if isinstance(fact, SessionActivity):
-        return any(other.session_id == fact.session_id for other in cited)
-    if isinstance(fact, UncommittedChanges) and any(  # They are part of the work that a session left open.
-        other.session_id and other.project.id == fact.project.id for other in cited
-    ):
-        return True
-    return any(other.key == fact.key for other in cited)
-
-
-def _score_candidates(context: BriefingContext, chosen: list[Action]) -> Iterator[tuple[int, Action]]:
-    today = context.today
-    items = [item for item in ranking.rank_active_items(context.open_items, today) if not item.is_newly_stalled]
-    facts = (*(action.facts[0] for action in chosen), *(item.fact for item in items))
-    first_review_key = next((fact.key for fact in facts if isinstance(fact, ReviewRequest)), None)
-    for item in items[:_MAX_CANDIDATE_ITEMS]:
-        score = ranking.compute_urgency(item, today)
-        is_further_review = isinstance(item.fact, ReviewRequest) and item.fact.key != first_review_key
-        yield min(score, ranking.FURTHER_REVIEW_SCORE) if is_further_review else score, build_action(item, today)
-    for changes in list_changes_in_progress(context):
-        file_names = truncate_text(", ".join(changes.file_names), 60)
-        text = f"Finish or commit the {changes.text} in {changes.project.name} ({file_names})"
-        yield ranking.UNCOMMITTED_CHANGES_SCORE, Action(text, [changes])
+def _reword_item_action(context: BriefingContext, action: Action, candidate: Action) -> Action:
+    """Return `candidate` in the words of the model's `action`, with its reason, if those words name its item."""
+    item = next(item for item in context.open_items if item.fact.key == candidate.facts[0].key)
+    keywords, stated_keywords = extract_keywords(item.fact.text), extract_keywords(action.text)
+    if len(keywords & stated_keywords) < min(_MIN_NAMING_KEYWORDS, len(keywords) or 1):
+        return candidate
+    reason = capitalize_first(format_reason(item, context.today))
+    text = action.text if extract_keywords(reason) <= stated_keywords else f"{terminate_sentence(action.text)} {reason}"
+    return Action(text, [item.fact, *(fact for fact in action.facts if fact.key != item.fact.key)])

@@ -8,9 +8,7 @@ from itertools import zip_longest
 from typing import assert_never
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.focus import format_timing
-from morning.briefing.projects import ProjectFact, group_work_by_project
-from morning.briefing.ranking import rank_active_items
+from morning.briefing.focus import format_timing, rank_candidates
 from morning.briefing.sections.calendar import format_meeting_time, list_remaining_meetings
 from morning.briefing.sections.commands import rank_output_lines
 from morning.core import facts
@@ -20,9 +18,11 @@ from morning.core.time import format_date, get_local_date
 from morning.model.budget import ENVELOPE_BYTES, ByteBudget, measure_prompt_bytes
 from morning.model.statements import PromptFact
 from morning.privacy.sanitization import sanitize_prose
+from morning.workstreams.assembly import Workstream, index_workstreams
+from morning.workstreams.status import describe_branch, list_current_loops
 
 MAX_PROMPT_BYTES = 24_000
-_MAX_JOINED_FACTS = 4
+_MAX_OTHER_STEPS = 3
 _MIN_FACT_BYTES = 60
 # Each group gets its quota before any gets the remainder, so that a flood of one cannot displace the others.
 _OPEN_ITEM_QUOTA_BYTES = 5000
@@ -40,6 +40,7 @@ class PromptSelection:
     facts_by_id: dict[str, Fact] = field(default_factory=dict)
     prompt_facts: dict[str, PromptFact] = field(default_factory=dict)
     omitted_count: int = 0
+    workstreams_by_key: dict[str, Workstream] = field(default_factory=dict)  # From `index_workstreams`.
     today: date | None = None  # The date that relative days in a statement are checked against.
 
     def add_facts(self, candidates: Iterable[_TimedFact], budget: ByteBudget) -> None:
@@ -47,22 +48,37 @@ class PromptSelection:
         for fact, timing in candidates:
             # The first test avoids encoding a long tail that cannot fit.
             if budget.remaining_bytes >= _MIN_FACT_BYTES and fact.id not in self.facts_by_id:
-                prompt_fact = build_prompt_fact(fact, timing)
+                prompt_fact = build_prompt_fact(fact, timing) | self._describe_workstream(fact)
                 if budget.try_add(prompt_fact):
                     self.facts_by_id[fact.id], self.prompt_facts[fact.id] = fact, prompt_fact
+
+    def get_workstream_key(self, fact: Fact) -> str:
+        workstream = self.workstreams_by_key.get(fact.key)
+        return workstream.fact.key if workstream else ""
+
+    def _describe_workstream(self, fact: Fact) -> PromptFact:
+        """Return where the workstream `fact` stands or, for one of its other facts, its branch."""
+        if not (workstream := self.workstreams_by_key.get(fact.key)):
+            return {}
+        fields = {"branch": workstream.fact.branch}
+        if fact is workstream.fact:
+            loops = [loop.text for loop in list_current_loops(workstream.evidence) if loop != workstream.step.loop]
+            fields |= {
+                "status": workstream.status,
+                "next_step": workstream.step.text,
+                "quote": workstream.step.quote,
+                "state": ", ".join(describe_branch(workstream.evidence)),
+                "pull_request": workstream.get_pull_request_link()[0],
+                "other_steps": "; ".join(loops[:_MAX_OTHER_STEPS]),
+            }
+        return {name: value for name, value in fields.items() if value}
 
 
 def build_prompt_fact(fact: Fact, timing: str) -> PromptFact:
     fields = {"id": fact.id, "kind": fact.kind, "text": fact.text, "project": fact.project.name, "when": timing}
     fields |= _get_kind_fields(fact)
-    if isinstance(fact, facts.BaseOpenItem):
-        fields["same_work"] = "; ".join(map(_describe_joined_fact, fact.joined_facts[:_MAX_JOINED_FACTS]))
     fields["written_by"] = "third party" if fact.is_untrusted else ""
     return {name: value for name, value in fields.items() if value}
-
-
-def _describe_joined_fact(fact: facts.OpenItemFact) -> str:
-    return f"{fact.text} ({fact.detail}): {fact.title}" if isinstance(fact, facts.ForgeItem) else fact.text
 
 
 def _get_kind_fields(fact: Fact) -> PromptFact:  # noqa: C901 - one case for each kind
@@ -70,7 +86,6 @@ def _get_kind_fields(fact: Fact) -> PromptFact:  # noqa: C901 - one case for eac
         case facts.SessionActivity():
             return {
                 "summary": fact.summary,
-                "stopped_at": "" if fact.summary else fact.last_answer,
                 "ended": "" if fact.ending in ("completed", "unfinished") else fact.ending,
                 "under": fact.branch,
                 "size": format_count(fact.prompt_count, "prompt"),
@@ -105,8 +120,8 @@ def _get_kind_fields(fact: Fact) -> PromptFact:  # noqa: C901 - one case for eac
                 "detail": truncate_text(fact.summary, 200),
                 "under": fact.site,
             }
-        case facts.UncommittedChanges():
-            return {"detail": ", ".join(fact.file_names)}
+        case facts.WorkstreamFact() | facts.UncommittedChanges() | facts.BranchSession() | facts.Plan():
+            return {}
         case facts.ProjectStatus():
             return {"detail": fact.detail}
         case facts.Signal():
@@ -127,12 +142,15 @@ def format_interests(context: BriefingContext) -> str:
 
 def select_prompt_facts(context: BriefingContext) -> PromptSelection:
     today = context.today
-    open_items: list[_TimedFact] = [
-        (item.fact, format_timing(item, today))
-        for item in rank_active_items(context.open_items, today)
-        if not (isinstance(item.fact, facts.SessionItem) and item.fact.category == "deferred")
-    ]
-    work = _list_work_facts(context)
+    items_by_key = {item.fact.key: item for item in context.open_items}
+    open_items: list[_TimedFact] = []
+    for _, action in rank_candidates(context):
+        fact = action.facts[0]
+        if action.workstream:
+            open_items.append((fact, format_date(get_local_date(action.workstream.fact.active_at), today)))
+        elif not (isinstance(fact, facts.SessionItem) and fact.category == "deferred"):
+            open_items.append((fact, format_timing(items_by_key[fact.key], today)))
+    work = _list_work_facts(context, index_workstreams(context.workstreams))
     stories = _omit_timing(context.stories)
     profile = context.get_snapshots(facts.UserProfile) if context.stories else []
     background = _omit_timing(
@@ -145,7 +163,7 @@ def select_prompt_facts(context: BriefingContext) -> PromptSelection:
         (meeting, f"today, {format_meeting_time(meeting, today)}") for meeting in list_remaining_meetings(context)
     ]
 
-    selection = PromptSelection(today=today)
+    selection = PromptSelection(workstreams_by_key=index_workstreams(context.workstreams), today=today)
     budget = ByteBudget(MAX_PROMPT_BYTES, used_bytes=ENVELOPE_BYTES + measure_prompt_bytes(format_interests(context)))
     for group, quota in (
         (open_items, _OPEN_ITEM_QUOTA_BYTES),
@@ -167,16 +185,21 @@ def _omit_timing(untimed: Iterable[Fact]) -> list[_TimedFact]:
     return [(fact, "") for fact in untimed]
 
 
-def _list_work_facts(context: BriefingContext) -> list[_TimedFact]:
-    """Return the period's work, alternating between projects. Within each, commits come last and the newest first."""
+def _list_work_facts(context: BriefingContext, workstreams_by_key: dict[str, Workstream]) -> list[_TimedFact]:
+    """Return the period's work, alternating between workstreams. In each, commits come last, newest first."""
 
-    def get_timestamp(fact: ProjectFact) -> float:
-        return fact.modified_at if isinstance(fact, facts.UncommittedChanges) else fact.occurred_at
+    def is_noise(event: facts.WorkEvent) -> bool:
+        if isinstance(event, facts.SessionActivity):
+            return event.is_throwaway
+        return not event.text or (isinstance(event, facts.Commit) and event.is_merge)
 
-    work = [*group for group in group_work_by_project(context).values()]
-    work.sort(key=lambda fact: (isinstance(fact, facts.Commit), -get_timestamp(fact)))
-    interleaved = _interleave_groups(work, lambda fact: fact.project.name)
-    return [(fact, format_date(get_local_date(get_timestamp(fact)), context.today)) for fact in interleaved]
+    def get_group(event: facts.WorkEvent) -> str:
+        workstream = workstreams_by_key.get(event.key)
+        return workstream.fact.key if workstream else event.project.id
+
+    work = [event for event in context.work_events if not is_noise(event)]
+    work.sort(key=lambda event: (isinstance(event, facts.Commit), -event.occurred_at))
+    return [(event, format_date(event.occurred_on, context.today)) for event in _interleave_groups(work, get_group)]
 
 
 def _interleave_groups[T](values: list[T], get_group: Callable[[T], str]) -> list[T]:

@@ -1,7 +1,6 @@
-"""Scores open items by rule. A score runs from 0 to 100."""
+"""Scores open items and workstreams by rule. A score runs from 0 to 100."""
 
-from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 
 from morning.core.facts import (
     Decision,
@@ -13,11 +12,11 @@ from morning.core.facts import (
     SuspendedWork,
     UnpushedBranch,
 )
+from morning.core.time import RECENT_WORKING_DAY_COUNT, SECONDS_PER_DAY
 from morning.items.merging import DUE_SOON_DAYS, LONG_OVERDUE_DAYS, OpenItem
-from morning.items.pull_requests import is_pull_request_link
+from morning.workstreams.assembly import Workstream, find_latest_workstream
 
 MIN_FOCUS_SCORE = 20
-UNCOMMITTED_CHANGES_SCORE = 42
 
 _OVERDUE_SCORE = 90
 _LONG_OVERDUE_SCORE = 15
@@ -41,23 +40,26 @@ _FRESH_RECORD_SCORE = 57
 _DECAY_PER_DAY = 3
 _MIN_RECORD_SCORE = 10
 _SCORES_BY_PULL_REQUEST_STATUS = frozendict(
-    failing=87, changes_requested=70, approved=68, conflicting=62, waiting=_WAITING_SCORE, draft=15
+    failing=87, changes_requested=86, approved=68, conflicting=62, waiting=_WAITING_SCORE, draft=15
 )
 _BLOCKING_REVIEW_SCORE = 88
 FURTHER_REVIEW_SCORE = 50  # The maximum for each review after the first, so that a queue does not fill the focus.
 _TEAM_REVIEW_SCORE = 30
 _ISSUE_SCORE = 10
+# In replays of real weeks, the share of workstreams that were continued the same day was: unmerged and active in the
+# last day, 59%; idle for one to four days, 8%; the default branch, 8%; merged, 2.5%; idle for longer, 0.4%.
+_RECENT_WORKSTREAM_SCORE = 76
+_EMPTY_BRANCH_SCORE = 60  # Recent, but its session moved on to another branch and left no commit.
+_IDLE_WORKSTREAM_SCORE = 48
+_FINISHED_WORKSTREAM_SCORE = 47  # Only for the one that the user worked on last.
+_OLD_WORKSTREAM_SCORE = 24
+_MAX_IDLE_DAYS = 4
+_SESSION_LEAD_SECONDS = 3600  # A commit with no session is often a quick fix beside the day's main work.
 _ABANDONED_SCORE = 15
 _ABANDONED_DAYS = 14  # With no activity on the forge.
 
 
 def compute_urgency(item: OpenItem, today: date) -> int:
-    """Return the score of `item` or, if it is joined, the highest score of its parts."""
-    others = (replace(item, fact=fact) for fact in item.fact.joined_facts if not is_pull_request_link(fact))
-    return max(_score_part(part, today) for part in (item, *others))
-
-
-def _score_part(item: OpenItem, today: date) -> int:
     fact, days_left = item.fact, item.get_days_left(today)
     if days_left is not None and (score := _score_due_date(item, days_left, today)) is not None:
         return score
@@ -130,3 +132,34 @@ def rank_active_items(items: list[OpenItem], today: date) -> list[OpenItem]:
         if not item.is_collapsed and (not item.looks_done or item.fact.due_on == today)
         if not item.completion_evidence or compute_urgency(item, today) >= CANNOT_WAIT_SCORE
     ]
+
+
+def _score_workstream(workstream: Workstream, now: datetime, *, is_latest: bool) -> int:
+    """Return a score that depends only on recency and the merge state, unless its pull request needs the user."""
+    loop = workstream.step.loop
+    forge_score = _score_forge_item(loop, now.date()) if isinstance(loop, PullRequest) else 0
+    return max(forge_score, _score_recency(workstream, now.timestamp(), is_latest=is_latest))
+
+
+def _score_recency(workstream: Workstream, now: float, *, is_latest: bool) -> int:
+    if workstream.status == "finished":
+        return _FINISHED_WORKSTREAM_SCORE if is_latest else 0
+    if workstream.status == "waiting" or workstream.idle_day_count >= RECENT_WORKING_DAY_COUNT:
+        return 0
+    if not workstream.idle_day_count:
+        return _EMPTY_BRANCH_SCORE if workstream.evidence.is_left_empty else _RECENT_WORKSTREAM_SCORE
+    idle_days = (now - workstream.fact.active_at) // SECONDS_PER_DAY
+    return _IDLE_WORKSTREAM_SCORE if idle_days <= _MAX_IDLE_DAYS else _OLD_WORKSTREAM_SCORE
+
+
+def sort_workstreams(workstreams: list[Workstream], now: datetime) -> list[tuple[int, Workstream]]:
+    """Return `workstreams` with their scores, best first. Of two with one score, the more recent is first."""
+    latest = find_latest_workstream(workstreams)
+
+    def get_rank(pair: tuple[int, Workstream]) -> tuple[int, float]:
+        score, workstream = pair
+        return -score, -workstream.fact.active_at - (_SESSION_LEAD_SECONDS if workstream.evidence.session else 0)
+
+    return sorted(
+        ((_score_workstream(other, now, is_latest=other is latest), other) for other in workstreams), key=get_rank
+    )

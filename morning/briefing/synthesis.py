@@ -42,7 +42,7 @@ class Synthesis:
 
     model_call: ModelCallRecord | None = None
     focus: list[Action] = field(default_factory=list)
-    summaries_by_project: dict[str, str] = field(default_factory=dict)
+    summaries: dict[str, str] = field(default_factory=dict)  # By the key of a workstream, or by a `ProjectId`.
     bold_moves: list[Action] | None = None  # Empty if the model chose to make none.
     news_picks: list[tuple[Story, str]] | None = None  # Each story with its comment.
     reply: BriefingReply | None = None  # Before validation. None if the call failed or was not made.
@@ -79,7 +79,9 @@ def validate_reply(reply: BriefingReply, selection: PromptSelection, record: Mod
     for summary in _validate_statements(reply.activity, selection):
         projects = {fact.project.id for fact in summary.facts if fact.project.id}
         if len(projects) <= 1 and not any(fact.is_untrusted for fact in summary.facts):
-            synthesis.summaries_by_project.setdefault(next(iter(projects), ""), summary.text)
+            keys = {selection.get_workstream_key(fact) for fact in summary.facts}
+            workstream_key = keys.pop() if len(keys) == 1 else None
+            synthesis.summaries.setdefault(workstream_key or next(iter(projects), ""), summary.text)
     return synthesis
 
 

@@ -28,6 +28,8 @@ _MAX_ABSENCE_COUNT = 400
 class FocusRecord(Struct, frozen=True):
     fact: Fact  # The fact whose id the focus item shows.
     session: SessionLocation | None = None  # Of the first cited fact that has one.
+    text: str = ""  # As the briefing worded it.
+    position: int = 0  # From 1. It stays the same when an earlier item becomes excluded.
 
 
 class BriefingRecord(Struct, frozen=True, kw_only=True):

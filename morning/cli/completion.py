@@ -13,7 +13,7 @@ from morning.core.config import WEEKDAY_NAMES
 from morning.core.config_file import load_config
 from morning.core.errors import MorningError
 from morning.privacy.sanitization import sanitize_prose
-lazy from morning.commands.loops import list_stored_loops
+lazy from morning.commands.item_states import list_stored_loops
 
 app = typer.Typer(rich_markup_mode=None)
 

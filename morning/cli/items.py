@@ -12,6 +12,7 @@ from morning.cli import audience, output
 from morning.cli.options import JsonOption, get_current_time, parse_day
 from morning.core.config_file import load_config
 from morning.core.errors import UsageError
+from morning.core.facts import ForgeItem
 from morning.core.paths import abbreviate_home
 from morning.items.overrides import get_completion_quote
 lazy from morning.briefing.context import BriefingContext
@@ -19,12 +20,11 @@ lazy from morning.briefing.render.document import Code, Link, format_location
 lazy from morning.cli.terminal_layout import TerminalPage
 lazy from morning.commands.add import add_reminder
 lazy from morning.commands.item_states import change_item_states
-lazy from morning.commands.loops import build_current_context
+lazy from morning.commands.refresh import build_current_context
 lazy from morning.commands.resume import find_resume_target
-lazy from morning.core.facts import BaseOpenItem, NoteItem, SessionItem
+lazy from morning.core.facts import BaseOpenItem, NoteItem, SessionItem, get_item_url
 lazy from morning.core.time import format_date, format_due_date
 lazy from morning.items.merging import OpenItem
-lazy from morning.items.pull_requests import find_forge_fact, get_item_url, is_pull_request_link
 lazy from morning.sessions.agents.registry import resume_session
 
 app = typer.Typer(rich_markup_mode=None)
@@ -51,7 +51,7 @@ class LoopRow(Struct):
     reason: str  # What closed it, or why it looks done.
     url: str  # Of its pull request or issue, if any.
     title: str  # Likewise.
-    steps: list[str]  # The texts of the other loops of its pull request.
+    steps: list[str]  # Always empty, since each step is a loop of its own. It is a documented key.
     scheduled: date | None
     starts: date | None
 
@@ -72,8 +72,8 @@ def _build_loop_row(context: BriefingContext, item: OpenItem) -> LoopRow:
         fact.quote if isinstance(fact, SessionItem) else "",
         _get_reason(item),
         get_item_url(fact),
-        forge_fact.title if (forge_fact := find_forge_fact(fact)) else "",
-        [part.text for part in fact.joined_facts if not is_pull_request_link(part)],
+        fact.title if isinstance(fact, ForgeItem) else "",
+        [],
         fact.scheduled_on if isinstance(fact, NoteItem) else None,
         fact.starts_on if isinstance(fact, NoteItem) else None,
     )
@@ -91,7 +91,6 @@ def _describe_loop(row: LoopRow, qualifier: str) -> str:
     ]
     # The good-morning skill runs this command through a pipe, and a title can be third-party text.
     labels += [f"“{row.title}”"] if row.title and sys.stdout.isatty() else []
-    labels += [f"also: {'; '.join(row.steps)}"] if row.steps else []
     labels += [row.url] if row.url not in ("", row.back) else []
     if row.kind == "waiting":
         labels.append("waiting")
@@ -232,6 +231,8 @@ def resume_loop(item_id: Annotated[str | None, typer.Argument(metavar="[ID]", sh
     """
     config = load_config()
     target = find_resume_target(config, get_current_time(), item_id)
+    if target.notice:
+        output.print_status(target.notice)
     action = "The transcript has expired. Starting a new session on" if target.initial_prompt else "Resuming"
     output.print_status(f"{action} “{target.title}” in {abbreviate_home(target.session.directory)}")
     resume_session(config, target.session, target.initial_prompt)

@@ -10,11 +10,11 @@ from markdown_it.tree import SyntaxTreeNode
 
 from morning.briefing.render.document import Code, Link, Strong
 from morning.cli.terminal_layout import Span, TerminalPage
+from morning.hook import find_item_id
 from morning.items.tables import ItemState
 
 _BULLET = "• "
 _CHECKBOX = re.compile(r"\[([ xX])\] ")
-_ITEM_ID = re.compile(r"\(`(\w{6})`\)")
 
 
 def display_briefing(markdown: str, workspace: Path, states_by_id: Mapping[str, ItemState]) -> None:
@@ -59,7 +59,7 @@ class _BriefingPage(TerminalPage):
             paragraph, *children = children
             source, spans, state = paragraph.children[0].content, tuple(_list_spans(paragraph)), "open"
             if (checkbox := _CHECKBOX.match(source)) and isinstance(spans[0], str):
-                item_id = "".join(_ITEM_ID.findall(source)[-1:])
+                item_id = find_item_id(source)
                 state = self._states_by_id.get(item_id, "open" if checkbox[1] == " " else "done")
                 marker = "[x] " if state == "done" else "[ ] "
                 spans = (spans[0].removeprefix(checkbox[0]), *spans[1:], " (snoozed)" if state == "snoozed" else "")

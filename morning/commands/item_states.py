@@ -4,21 +4,27 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from morning import hook
-from morning.briefing.tables import FocusRecord, get_latest_briefing
+from morning.briefing.render.document import shorten_name
+from morning.briefing.tables import FocusRecord, get_briefing, get_latest_briefing
 from morning.core.config import Config
 from morning.core.errors import UsageError
-from morning.core.facts import Fact, OpenItemFact
+from morning.core.facts import Fact, OpenItemFact, WorkstreamFact
 from morning.core.paths import get_state_path
+from morning.core.text import ID_LENGTH, join_with_remainder
 from morning.items.merging import merge_occurrences
 from morning.items.overrides import is_done_or_snoozed, set_item_state
-from morning.items.pull_requests import join_pull_requests
 from morning.items.tables import ItemState, get_occurrences, get_overrides
+from morning.privacy.readable_fields import reduce_fact
 from morning.run.checkboxes import import_checked_items
 from morning.state.connection import Database, begin_transaction
 from morning.state.database import open_database
 from morning.system.files import write_files_atomically
-lazy from morning.commands.loops import refresh_changed_sources
+lazy from morning.commands.refresh import build_stored_context, refresh_changed_sources
+
+MIN_PREFIX_LENGTH = 3
 
 
 def change_item_states(
@@ -30,10 +36,10 @@ def change_item_states(
         facts = [find_fact(config, now, database, item_id) for item_id in dict.fromkeys(item_ids)]
         with begin_transaction(database):
             for fact in facts:
-                set_item_state(database, fact, state, effective_on)
-    changed_ids = {fact.id for fact in facts}
-    changed_ids |= {part.id for fact in facts if isinstance(fact, OpenItemFact) for part in fact.joined_facts}
-    update_closed_ids(changed_ids, is_closed=state != "open")
+                # The stored time of a workstream's activity may be older than work that the user has in mind.
+                marked = replace(fact, active_at=now.timestamp()) if isinstance(fact, WorkstreamFact) else fact
+                set_item_state(database, marked, state, effective_on)
+    update_closed_ids({fact.id for fact in facts}, is_closed=state != "open")
     return facts
 
 
@@ -56,27 +62,45 @@ def normalize_id(typed_id: str) -> str:
 
 
 def find_fact(config: Config, now: datetime, database: Database, typed_id: str) -> Fact:
-    """Return the open item with the id `typed_id`, or a focus item that is not an open item."""
-    item_id = normalize_id(typed_id)
-    if not (matches := match_stored_facts(now, database, item_id)):
+    """Return the loop, workstream or focus item for `typed_id`: an id, a unique prefix, or a position in the focus."""
+    prefix = normalize_id(typed_id)
+    if prefix.isdecimal() and len(prefix) < MIN_PREFIX_LENGTH:
+        return _find_focus_fact(now, database, int(prefix))
+    if len(prefix) < MIN_PREFIX_LENGTH:
+        raise UsageError(
+            f'"{typed_id}" is too short for an id.',
+            f"Give at least {MIN_PREFIX_LENGTH} characters, or a position in today's focus.",
+        )
+    if not (matches := _match_stored_facts(config, now, database, prefix)):
         refresh_changed_sources(config, now, database)
-        matches = match_stored_facts(now, database, item_id)
+        matches = _match_stored_facts(config, now, database, prefix)
     if len(matches) > 1:
-        raise UsageError(f"Two loops share the id {typed_id}.", "Reword one in your notes.")
+        names = join_with_remainder([f"{fact.id} {shorten_name(reduce_fact(fact).text, 40)}" for fact in matches], 5)
+        raise UsageError(f"{typed_id} matches {len(matches)} ids, so nothing was changed: {names}.")
     if not matches:
         raise UsageError(f"No open loop has the id {typed_id}; its source may have closed it.", "See `morning loops`.")
     return matches[0]
 
 
-def match_stored_facts(now: datetime, database: Database, item_id: str) -> list[Fact]:
-    overrides = get_overrides(database)
-    items = merge_occurrences(get_occurrences(database, item_id=item_id), overrides, now.date())
-    if any(item.fact.work.pull_request or item.fact.work.feature_branch for item in items):
-        # The id of any part selects the whole item, since the leading part changes as the work proceeds.
-        items = join_pull_requests(merge_occurrences(get_occurrences(database), overrides, now.date()))
-    facts: list[Fact] = [item.fact for item in items if any(part.id == item_id for part in item.fact.list_parts())]
-    focus_facts = (focus.fact for focus in get_latest_focus(now, database))
-    return facts + [fact for fact in focus_facts if fact.id == item_id and not isinstance(fact, OpenItemFact)]
+def _find_focus_fact(now: datetime, database: Database, position: int) -> Fact:
+    if not (briefing := get_briefing(database, now.date())):
+        raise UsageError(f"There is no briefing today, so {position} is no position in its focus.", "Use an id.")
+    for index, focus in enumerate(briefing.focus, 1):
+        if (focus.position or index) == position:
+            return focus.fact
+    raise UsageError(f"Today's focus has no item {position}.", "See `morning show`.")
+
+
+def _match_stored_facts(config: Config, now: datetime, database: Database, prefix: str) -> list[Fact]:
+    items = merge_occurrences(get_occurrences(database, item_id=prefix), get_overrides(database), now.date())
+    facts: list[Fact] = [item.fact for item in items]
+    if facts and len(prefix) >= ID_LENGTH:
+        return facts
+    focus_facts = (focus.fact for focus in get_latest_focus(now, database) if not isinstance(focus.fact, OpenItemFact))
+    workstream_facts = (workstream.fact for workstream in build_stored_context(config, now, database).workstreams)
+    return facts + list(
+        {fact.key: fact for fact in (*focus_facts, *workstream_facts) if fact.key.startswith(prefix)}.values()
+    )
 
 
 def list_open_focus(now: datetime, database: Database) -> Iterator[FocusRecord]:
@@ -84,3 +108,19 @@ def list_open_focus(now: datetime, database: Database) -> Iterator[FocusRecord]:
     for focus in get_latest_focus(now, database):
         if not is_done_or_snoozed(focus.fact, overrides.get(focus.fact.key), now.date()):
             yield focus
+
+
+def list_stored_loops(config: Config, now: datetime, *, is_open: bool) -> list[Fact]:
+    """Return the open loops or, if `is_open` is false, the closed and snoozed ones."""
+    with open_database("read", config) as database:
+        items = merge_occurrences(get_occurrences(database), get_overrides(database), now.date())
+        open_focus_keys = {focus.fact.key for focus in list_open_focus(now, database)}
+        focus_facts = [focus.fact for focus in get_latest_focus(now, database)]
+    return [
+        *(
+            fact
+            for fact in focus_facts
+            if not isinstance(fact, OpenItemFact) and (fact.key in open_focus_keys) == is_open
+        ),
+        *(item.fact for item in items if (item.state == "open") == is_open),
+    ]

@@ -2,39 +2,36 @@
 
 import os
 import re
+import shlex
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from morning.briefing.context import BriefingContext
 from morning.briefing.render.document import format_location
-from morning.briefing.tables import FocusRecord
-from morning.commands.item_states import (
-    find_fact,
-    get_latest_focus,
-    list_open_focus,
-    match_stored_facts,
-    normalize_id,
-)
+from morning.commands.item_states import find_fact, list_open_focus, normalize_id
+from morning.commands.refresh import build_stored_context, open_database_for_refresh, refresh_work_sources
+from morning.core.checkout import find_enclosing_checkout
 from morning.core.config import Config
 from morning.core.errors import MorningError, UsageError
-from morning.core.facts import SessionActivity
+from morning.core.facts import BranchSession, Fact, WorkstreamFact
 from morning.core.locations import SessionLocation
+from morning.core.paths import quote_path
 from morning.core.source_records import SourceResult
 from morning.core.text import ID_LENGTH
 from morning.core.time import get_local_date
 from morning.history.database import get_content, open_history, select_documents
 from morning.history.records import HistoryDocument, HistoryEntry
 from morning.history.retention import build_retention_policy
-from morning.run.checkboxes import import_checked_items
 from morning.sessions.discovery import list_transcripts
 from morning.state.connection import Database
 from morning.state.database import open_database
-from morning.state.events import get_work_events
 from morning.state.tombstones import compute_session_key
+from morning.workstreams.assembly import Workstream, index_workstreams
 lazy from morning.model.budget import ByteBudget, encode_prompt_data
-lazy from morning.run.dry_run import build_dry_run_context
 
 _MAX_DIALOGUE_BYTES = 24_000  # After encoding. Linux limits one argument to 128 KB.
 _INSTRUCTION = (
@@ -51,17 +48,75 @@ class ResumeTarget(Struct, frozen=True):
     title: str
     session: SessionLocation
     initial_prompt: str = ""  # Set if the transcript has expired.
+    notice: str = ""  # What the user should know before the session starts.
 
 
 def find_resume_target(config: Config, now: datetime, typed_id: str | None) -> ResumeTarget:
-    """Return what to start for `typed_id`: the id of a search hit, a loop or a session, or None for the focus."""
+    """Return what to start for `typed_id`: a workstream, a loop, a search hit or a session, or None for the focus."""
     if typed_id and (document := _find_document(config, typed_id)):
-        title, session = document.title, _get_session_location(config, document)
+        target = ResumeTarget(document.title, _get_session_location(config, document))
     else:
-        title, session = find_session_to_resume(config, now, typed_id)
-    if _has_transcript(config, session):
-        return ResumeTarget(title, session)
-    return ResumeTarget(title, session, build_initial_prompt(title, _read_entries(config, now, session)))
+        with open_database_for_refresh(config) as database:
+            context = build_stored_context(config, now, database, refresh_work_sources(config, now, database))
+            fact = _find_resumed_fact(context, database, typed_id)
+        target = _locate_session(config, fact, index_workstreams(context.workstreams).get(fact.key))
+    if _has_transcript(config, target.session):
+        return target
+    return replace(
+        target, initial_prompt=build_initial_prompt(target.title, _read_entries(config, now, target.session))
+    )
+
+
+def _find_resumed_fact(context: BriefingContext, database: Database, typed_id: str | None) -> Fact:
+    """Return the fact for `typed_id` or, without one, the first in the focus that has a session, or the latest."""
+    if not typed_id:
+        workstreams_by_key = index_workstreams(context.workstreams)
+        focus_facts = [focus.fact for focus in list_open_focus(context.now, database)]
+        for fact in (*focus_facts, *(workstream.fact for workstream in context.workstreams)):
+            workstream = workstreams_by_key.get(fact.key)
+            if fact.session_id or (workstream and workstream.fact.session_id):
+                return fact
+        raise MorningError("There is no session to resume.")
+    prefix = normalize_id(typed_id)
+    sessions = {
+        fact.session_id: fact
+        for fact in (*context.recent_work, *context.get_snapshots(BranchSession))
+        if fact.session_id
+        and (fact.id == prefix or (len(prefix) >= MIN_SESSION_PREFIX_LENGTH and fact.session_id.startswith(prefix)))
+    }
+    if len(sessions) > 1:  # Codex sessions that start within about a minute share their first 8 characters.
+        raise MorningError(
+            f"{typed_id} matches {len(sessions)} sessions.", f"Use one of: {', '.join(sorted(sessions))}"
+        )
+    return next(iter(sessions.values()), None) or find_fact(context.config, context.now, database, typed_id)
+
+
+def _locate_session(config: Config, fact: Fact, workstream: Workstream | None) -> ResumeTarget:
+    """Return the session of `fact` or else its workstream's latest, in the worktree that has the branch now."""
+    has_own_session = fact.session_id and not isinstance(fact, WorkstreamFact)
+    session = workstream.fact.location if workstream and not has_own_session else fact.location
+    if not isinstance(session, SessionLocation):
+        location = format_location(fact.location, config.workspace_path)
+        raise MorningError("There is no session to resume.", f"The item is at {location}." if location else "")
+    title = workstream.fact.text if workstream else fact.text
+    directory = workstream.directory if workstream else session.directory
+    notice = ""
+    if workstream and not directory:
+        directory = session.directory if os.path.isdir(session.directory) else workstream.fact.project.id
+        notice = _describe_missing_worktree(workstream, directory)
+    # The session may have started in a subdirectory of the worktree.
+    checkout = find_enclosing_checkout(Path(session.directory))
+    if checkout and os.path.realpath(checkout.directory) == os.path.realpath(directory):
+        directory = session.directory
+    return ResumeTarget(title, replace(session, directory=directory), notice=notice)
+
+
+def _describe_missing_worktree(workstream: Workstream, directory: str) -> str:
+    branch = workstream.fact.branch
+    if not workstream.evidence.state:
+        return f"The branch {branch} no longer exists."
+    command = f"git -C {quote_path(directory)} switch {shlex.quote(branch)}"
+    return f"No worktree has {branch} checked out. To return to it: {command}"
 
 
 def _find_document(config: Config, typed_id: str) -> HistoryDocument | None:
@@ -135,54 +190,3 @@ def _describe_entry(entry: HistoryEntry) -> dict[str, object]:
 
 def _encode_inert_json(value: object) -> str:
     return _ACTIVE_CHARACTER.sub(lambda match: f"\\u{ord(match[0]):04x}", encode_prompt_data(value))
-
-
-def find_session_to_resume(config: Config, now: datetime, typed_id: str | None) -> tuple[str, SessionLocation]:
-    """Return the title and location of the session for `typed_id` or, without one, for the first focus item.
-
-    An item that is not from a session resolves to the latest session in its project.
-    """
-    typed_id = typed_id and (normalize_id(typed_id) or typed_id)
-    with open_database("copy", config) as database:
-        import_checked_items(config, database, now.date())
-        events = get_work_events(database, 0, now.timestamp())
-        sessions = [event for event in reversed(events) if isinstance(event, SessionActivity)]
-        if not sessions or (typed_id and not _is_known_id(now, database, sessions, typed_id)):
-            fresh_events = reversed(build_dry_run_context(config, now, ["sessions"]).work_events)
-            sessions[:0] = [event for event in fresh_events if isinstance(event, SessionActivity)]
-        if not typed_id:
-            candidates = [*list_open_focus(now, database), *map(FocusRecord, sessions)]
-        else:
-            candidates = [FocusRecord(_match_session(sessions, typed_id) or find_fact(config, now, database, typed_id))]
-            candidates[:0] = [focus for focus in get_latest_focus(now, database) if focus.fact.id == typed_id]
-    for candidate in candidates:
-        if resolved := _resolve_session(candidate, sessions):
-            return resolved
-    location = format_location(candidates[0].fact.location, config.workspace_path) if typed_id else ""
-    raise MorningError("There is no session to resume.", f"The item is at {location}." if location else "")
-
-
-def _is_known_id(now: datetime, database: Database, sessions: list[SessionActivity], typed_id: str) -> bool:
-    return bool(_match_session(sessions, typed_id) or match_stored_facts(now, database, typed_id))
-
-
-def _match_session(sessions: list[SessionActivity], typed_id: str) -> SessionActivity | None:
-    is_session_prefix = len(typed_id) >= MIN_SESSION_PREFIX_LENGTH
-    matches = [
-        session
-        for session in sessions
-        if session.id == typed_id or (is_session_prefix and session.session_id.startswith(typed_id))
-    ]
-    # Codex sessions that start within about a minute share their first 8 characters.
-    if len(session_ids := sorted({session.session_id for session in matches})) > 1:
-        raise MorningError(f"{typed_id} matches {len(session_ids)} sessions.", f"Use one of: {', '.join(session_ids)}")
-    return next(iter(matches), None)
-
-
-def _resolve_session(focus: FocusRecord, sessions: list[SessionActivity]) -> tuple[str, SessionLocation] | None:
-    if isinstance(location := focus.session or focus.fact.location, SessionLocation):
-        return focus.fact.text, location
-    for session in sessions:
-        if session.project.id == focus.fact.project.id and isinstance(session.location, SessionLocation):
-            return session.text, session.location
-    return None

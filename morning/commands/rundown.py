@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from morning import hook
 from morning.commands.item_states import get_latest_focus
-from morning.commands.loops import build_current_context
+from morning.commands.refresh import build_current_context
 from morning.core.config import Config
 from morning.core.source_records import ProgressCallback
 from morning.run.schedule import RunOptions

@@ -5,11 +5,11 @@ from datetime import date, datetime
 from morning.briefing.context_builder import build_context, list_all_work
 from morning.briefing.mode import BriefingMode
 from morning.briefing.standup.assembly import Standup, assemble_standup, find_last_working_day
-from morning.commands.loops import open_database_for_refresh, refresh_work_sources
+from morning.commands.refresh import open_database_for_refresh, refresh_work_sources
 from morning.core.config import Config
 from morning.core.errors import Problem, ProblemCode
 from morning.core.facts import OpenItemFact, SessionActivity, SessionItem, WorkEvent
-from morning.core.time import SECONDS_PER_DAY, compute_next_window, format_date, get_local_date
+from morning.core.time import SECONDS_PER_DAY, compute_next_window, format_date, get_day_start, get_local_date
 from morning.items.outcomes import list_completed_facts
 from morning.items.tables import get_occurrences
 from morning.run.collection import FIRST_RUN_HISTORY
@@ -45,6 +45,8 @@ def build_standup(
         context.problems.append(Problem(ProblemCode.INPUT_SKIPPED, message))
     since = since or find_last_working_day(work, today)
     context.work_events = [event for event in work if event.occurred_on >= since]
+    context.period_start = get_day_start(since)
+    context.compute_workstreams()
     completed_facts = list_completed_facts(context.closed_items, occurrences, since, today)
     if not include_personal:
         context.work_events = [event for event in context.work_events if not _is_titled_by_reminder(event)]

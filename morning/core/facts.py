@@ -1,6 +1,6 @@
-"""The facts that sources return: events (reported once), open items (kept until closed) and snapshots (not stored).
+"""The facts that sources return: events (reported once), open items (kept until closed) and snapshots (the present).
 
-Events and open items are stored as JSON. msgspec ignores unknown keys, so renaming a field needs a migration.
+Facts are stored as JSON. msgspec ignores unknown keys, so renaming a field needs a migration.
 """
 
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from morning.core.locations import Location, SessionLocation
 from morning.core.project import Project, WorkRef
-from morning.core.session_digest import Ending, PullRequestLink, TestRun
+from morning.core.session_digest import ABANDONED_AFTER_SECONDS, Ending, PullRequestLink, TestRun
 from morning.core.text import ID_LENGTH, Identifier, MaxLength
 from morning.core.time import get_local_date
 
@@ -25,6 +25,7 @@ type Category = Literal["commitment", "next_action", "follow_up", "decision", "w
 type Rule = Literal["promise", "interruption", "error", "question", "plan", "test", "model", "pull_request", "retired"]
 # "new" has no commit of its own yet. "shared" is the default branch, or another of `DEFAULT_BRANCH_NAMES`.
 type BranchStatus = Literal["shared", "new", "unmerged", "merged"]
+type WorkstreamStatus = Literal["needs_you", "running", "in_progress", "waiting", "finished"]
 type PullRequestStatus = Literal["failing", "changes_requested", "conflicting", "approved", "waiting", "draft"]
 
 SESSION_ITEMS_SOURCE = "session items"  # The `source` of the items that the rules and the analysis find in sessions.
@@ -76,16 +77,13 @@ class Commit(BaseEvent, frozen=True, kw_only=True, tag="commit"):
 
 
 class SessionActivity(BaseEvent, frozen=True, kw_only=True, tag="session"):
-    """One day's prompts in one session. `text` is the session's title."""
+    """One day's prompts in one session on one branch. `text` is the session's title."""
 
     prompt_count: int = 0
     edited_file_count: int = 0
-    last_answer: Paragraph = ""
     ending: Ending = "completed"
     summary: Paragraph = ""  # From the analysis. Added when the briefing is built.
-    is_brief: bool = False  # One or two prompts that changed nothing.
     is_throwaway: bool = False  # A question that leads to nothing. The briefing only counts it.
-    is_finished: bool = False  # It is known to have left nothing besides its open items.
 
 
 class SessionReport(BaseEvent, frozen=True, kw_only=True, tag="report"):
@@ -106,6 +104,10 @@ class MergedPullRequest(BaseEvent, frozen=True, kw_only=True, tag="merged"):
     reference: Name  # Such as "acme/api#57".
     url: str
     contains_local_branch: bool = False  # The tip of the local `branch` is one of its commits.
+
+    @property
+    def title(self) -> str:
+        return self.text.partition(": ")[2]
 
 
 class Story(BaseEvent, frozen=True, kw_only=True, tag="story"):
@@ -140,11 +142,6 @@ class BaseOpenItem(BaseFact, frozen=True, kw_only=True):
     recorded_at: float = 0
     # The `key` that its source computed from the text. Tracking sets it, and may then assign another `key`.
     text_key: Identifier = ""
-    # The other items of its pull request, which it stands for. Set by `items/pull_requests.py`, never by a source.
-    joined_facts: tuple[OpenItemFact, ...] = ()
-
-    def list_parts(self) -> list[BaseOpenItem]:
-        return [self, *self.joined_facts]
 
     def get_text_key(self) -> str:
         return self.text_key or self.key
@@ -264,12 +261,62 @@ class Branch(BaseFact, frozen=True, kw_only=True, tag="branch_state"):
     pull_request_number: int = 0  # Set if the merge's message has it.
     commit_count: int = 0  # Without merge commits, as are the last two fields.
     unpushed_count: int = 0
+    is_pushed: bool = False  # A remote has a branch with its name.
     last_commit_at: float = 0
     last_commit_subject: Title = ""
 
 
+class BranchSession(BaseFact, frozen=True, kw_only=True, tag="branch_session"):
+    """What one session did on `branch`. `text` is the session's name or generated title, and may be empty."""
+
+    has_custom_title: bool = False
+    goal: Title = ""  # Its first prompt on the branch that describes work.
+    last_prompt: Title = ""  # Likewise its last.
+    prompted_at: float
+    ended_at: float
+    has_moved_on: bool = False  # Its later turns are on another branch, so the next two do not apply.
+    ending: Ending = "completed"
+    has_pending_call: bool = False  # Its last record is a tool call with no result.
+    has_last_turn_committed: bool = False
+    completed_turn_started_at: float = 0  # Of the last one.
+    edited_files: tuple[Title, ...] = ()  # The last few, in order.
+    last_test: TestRun | None = None
+    pull_request: PullRequestLink | None = None
+    is_throwaway: bool = False
+    live_state: Literal["working", "blocked", ""] = ""  # As the agent itself reports it.
+
+    def is_running(self, now: float) -> bool:
+        is_recent = self.ending == "unfinished" and now - self.ended_at < ABANDONED_AFTER_SECONDS
+        return self.live_state == "working" if self.live_state else is_recent
+
+    def is_blocked(self, now: float) -> bool:
+        is_stuck = self.ending == "unfinished" and self.has_pending_call and not self.is_running(now)
+        return self.live_state == "blocked" if self.live_state else is_stuck
+
+
+class Plan(BaseFact, frozen=True, kw_only=True, tag="plan"):
+    """The progress of a plan file or an agent's task list. `text` is its next task, and is empty if there is none."""
+
+    done_count: int = 0
+    total_count: int = 0  # 0 if the plan does not count its tasks.
+    modified_at: float
+    is_handoff: bool = False  # It is prose, so it is only named.
+
+    @property
+    def is_unfinished(self) -> bool:
+        return bool(self.text) or self.done_count < self.total_count
+
+
+class WorkstreamFact(BaseFact, frozen=True, kw_only=True, tag="workstream"):
+    """A workstream as the focus, a request and an override refer to it. `text` is its title. No source returns one."""
+
+    status: WorkstreamStatus
+    active_at: float
+    blocking_step: Title = ""  # What its pull request needs. A new one counts as activity.
+
+
 class UncommittedChanges(BaseFact, frozen=True, kw_only=True, tag="uncommitted"):
-    file_names: tuple[Title, ...]  # The first few.
+    file_names: tuple[Title, ...]  # Up to a limit. `text` counts all of them.
     modified_at: float
 
 
@@ -341,10 +388,10 @@ NoteItem = Task | Deadline | Decision | WaitingItem
 GitItem = UnpushedBranch | SuspendedWork  # The repository itself shows whether it is finished.
 OpenItemFact = NoteItem | SessionItem | GitItem | PullRequest | ReviewRequest | AssignedIssue
 CalendarFact = Meeting | CalendarSummary
+WorkSnapshot = Branch | BranchSession | UncommittedChanges | Plan  # What workstreams are computed from.
 Snapshot = (
     CalendarFact
-    | Branch
-    | UncommittedChanges
+    | WorkSnapshot
     | ProjectStatus
     | Draft
     | UserProfile
@@ -353,7 +400,7 @@ Snapshot = (
     | Signal
     | ForgeRemainder
 )
-Fact = Event | OpenItemFact | Snapshot
+Fact = Event | OpenItemFact | Snapshot | WorkstreamFact
 
 
 def is_checked(fact: Fact) -> bool:
@@ -366,6 +413,18 @@ def is_commitment(fact: Fact) -> bool:
 
 def get_parent_titles(fact: Fact) -> tuple[str, ...]:
     return fact.parent_titles if isinstance(fact, NoteItem) else ()
+
+
+def is_pull_request_link(fact: Fact) -> bool:
+    """Return whether `fact` only records that a session opened a pull request."""
+    return isinstance(fact, SessionItem) and fact.rule == "pull_request"
+
+
+def get_item_url(fact: Fact) -> str:
+    """Return the URL of the pull request or issue of `fact`, or ""."""
+    if isinstance(fact, SessionItem) and fact.pull_request:
+        return fact.pull_request.url
+    return fact.url if isinstance(fact, ForgeItem) else ""
 
 
 def outlives_branch(fact: Fact) -> bool:

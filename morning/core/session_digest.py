@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from morning.core.text import compute_key
 
-DIGEST_VERSION = 9
+DIGEST_VERSION = 10
+ABANDONED_AFTER_SECONDS = 30 * 60  # A turn that is silent for this long is no longer running.
 _ABANDONED_LIST_TURN_COUNT = 10
 
 # "unfinished" is a turn that is still running, or whose process was killed.
@@ -86,6 +87,7 @@ class ParserState(Struct, omit_defaults=True):
     awaited_calls: dict[str, str] = {}  # Tool names by call id, for the calls whose result matters.
     awaited_tests: dict[str, TestRun] = {}
     awaited_git_commands: dict[str, tuple[str, bool]] = {}  # The commit's subject, and whether it pushes.
+    has_pending_call: bool = False  # The last tool call has no result yet.
     is_skipping_turn: bool = False  # The current turn is not the user's work.
     is_headless: bool = False  # A script or another agent started the session, so it is not read.
     agent_state: str = "{}"  # The JSON of the parser's own `agent_state_type`.

@@ -12,6 +12,7 @@ from morning.core.facts import (
     SessionItem,
     UncommittedChanges,
     UnpushedBranch,
+    WorkstreamFact,
 )
 from morning.items.tables import PENDING_STATES, ItemOverride, ItemState, get_overrides, save_override
 from morning.state.connection import Database
@@ -32,6 +33,8 @@ def _get_timestamp(fact: Fact) -> float:
             return fact.recorded_at
         case BaseEvent():
             return fact.occurred_at
+        case WorkstreamFact():
+            return fact.active_at
         case UncommittedChanges():
             return fact.modified_at
         case _:
@@ -45,6 +48,8 @@ def is_done(fact: Fact, override: ItemOverride | None) -> bool:
     due_on = get_due_date(fact)
     if override.state in PENDING_STATES:
         return bool(override.done_through and due_on and due_on <= override.done_through)
+    if isinstance(fact, WorkstreamFact):
+        return not _has_new_activity(fact, override)
     if isinstance(fact, SessionItem) and override.state == "dismissed" and not fact.is_commitment:
         return True
     if isinstance(fact, PullRequest):  # It is open again once it needs another step from the user.
@@ -61,8 +66,14 @@ def is_snoozed(fact: Fact, override: ItemOverride | None, today: date) -> bool:
     """Return whether `override` hides `fact` on `today`. A new due date within the snooze cancels it."""
     if override is None or override.state != "snoozed" or today >= override.effective_on:
         return False
+    if isinstance(fact, WorkstreamFact):
+        return not _has_new_activity(fact, override)
     due_on = get_due_date(fact)
     return not (due_on and due_on != override.due_on and due_on < override.effective_on)
+
+
+def _has_new_activity(fact: WorkstreamFact, override: ItemOverride) -> bool:
+    return fact.active_at > override.recorded_at or fact.blocking_step not in ("", override.reason)
 
 
 def is_done_or_snoozed(fact: Fact, override: ItemOverride | None, today: date) -> bool:
@@ -70,12 +81,12 @@ def is_done_or_snoozed(fact: Fact, override: ItemOverride | None, today: date) -
 
 
 def set_item_state(database: Database, fact: Fact, state: ItemState, effective_on: date, reason: str = "") -> None:
-    """Store an override for `fact` and its `joined_facts`. For a snooze, `effective_on` is its end date."""
-    for joined_fact in fact.joined_facts if isinstance(fact, BaseOpenItem) else ():
-        set_item_state(database, joined_fact, state, effective_on, reason)
+    """Store an override for `fact`. For a snooze, `effective_on` is its end date."""
     previous, done_through = get_overrides(database).get(fact.key), None
     if isinstance(fact, PullRequest):
         reason = fact.status
+    elif isinstance(fact, WorkstreamFact):
+        reason = fact.blocking_step
     # A pending item keeps the evidence that the user rejected, so that it does not apply again.
     if state == "open":
         reason = reason or get_completion_quote(fact)

@@ -8,7 +8,6 @@ from datetime import date, timedelta
 from morning.core.facts import Commit, ForgeItem, GitItem, OpenItemFact, Priority, ReportEntry, SessionItem, WorkEvent
 from morning.core.text import Words, compute_key, extract_keywords
 from morning.items.merging import OpenItem
-from morning.items.pull_requests import find_forge_fact
 
 STALL_WORKING_DAYS = 5
 _MAX_COMPLETION_QUESTIONS = 3
@@ -105,6 +104,6 @@ def flag_stalled_items(
         # An item from a session expires or, as a dated promise, is listed as overdue. Neither needs a second notice.
         has_other_notice = isinstance(fact, SessionItem) and (fact.due_on or not fact.is_commitment)
         may_be_finished = item.completion_evidence or item.looks_done
-        if not (is_planned or has_other_notice or may_be_finished or find_forge_fact(fact)):
+        if not (is_planned or has_other_notice or may_be_finished or isinstance(fact, ForgeItem)):
             item.is_collapsed = shown_dates.get(get_stall_notice_key(item), date.min) >= item.last_changed_on
             item.is_newly_stalled = not item.is_collapsed and count_idle_days(item, working_days) >= STALL_WORKING_DAYS

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from morning.core.facts import Fact, OpenItemFact, PullRequest
 from morning.core.source_records import ExclusionCheck
-from morning.core.text import ID_LENGTH
 from morning.state.connection import Database, Table, execute_statement, replace_rows, select_records, select_values
 
 # "settled" and "expired" are set by morning, and only on items from sessions and on merged branches.
@@ -61,9 +60,9 @@ TABLES = (
 def get_occurrences(database: Database, source: str | None = None, *, item_id: str = "") -> list[ItemOccurrence]:
     """Return the occurrences in each source's order, optionally only those from `source` or with `item_id`."""
     query = """SELECT * FROM open_items
-        WHERE source = coalesce(?1, source) AND (?2 = '' OR substr(json_extract(fact, '$.key'), 1, ?3) = ?2)
+        WHERE source = coalesce(?1, source) AND (?2 = '' OR substr(json_extract(fact, '$.key'), 1, length(?2)) = ?2)
         ORDER BY source, rowid"""
-    return select_records(database, ItemOccurrence, query, source, item_id, ID_LENGTH)
+    return select_records(database, ItemOccurrence, query, source, item_id)
 
 
 def get_pull_request_occurrences(database: Database) -> list[ItemOccurrence]:
@@ -98,8 +97,7 @@ def delete_override(database: Database, key: str) -> None:
 
 def mark_items_shown(database: Database, facts: Iterable[Fact]) -> None:
     """Record that the user saw the open items in `facts`, and drop the records of those that no longer exist."""
-    parts = (*fact.list_parts() for fact in facts if isinstance(fact, OpenItemFact))
-    database.executemany("INSERT OR IGNORE INTO shown_items VALUES (?)", ((part.key,) for part in parts))
+    database.executemany("INSERT OR IGNORE INTO shown_items VALUES (?)", ((fact.key,) for fact in facts))
     database.execute("DELETE FROM shown_items WHERE key NOT IN (SELECT json_extract(fact, '$.key') FROM open_items)")
 
 

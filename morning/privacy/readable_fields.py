@@ -6,6 +6,8 @@ from msgspec import Struct, structs
 
 from morning.core.facts import (
     BaseOpenItem,
+    Branch,
+    BranchSession,
     CalendarSummary,
     ClaudeCodeChange,
     Commit,
@@ -18,6 +20,7 @@ from morning.core.facts import (
     MergedPullRequest,
     NoteItem,
     OutputLine,
+    Plan,
     ProjectStatus,
     ReportEntry,
     SessionActivity,
@@ -28,7 +31,10 @@ from morning.core.facts import (
     SuspendedWork,
     UncommittedChanges,
     UnpushedBranch,
+    WorkstreamFact,
 )
+from morning.core.locations import FileLocation
+from morning.core.session_digest import TestRun
 from morning.core.text import truncate_text
 
 SESSION_FALLBACK_TITLE = "a session"
@@ -47,18 +53,20 @@ _URL_OR_COMMAND = re.compile(
 _READABLE_FIELDS = frozenset({
     "key", "text_key", "source", "scope", "project", "location", "occurred_at", "modified_at", "recorded_at",
     "requested_at", "priority", "due_on", "scheduled_on", "starts_on", "created_on", "updated_on", "daily_note_date",
-    "is_untrusted", "is_checked", "is_commitment", "is_reminder", "is_decision", "is_brief", "is_throwaway",
-    "is_finished", "is_blocking", "is_active", "is_all_day", "is_busy", "starts_at", "ends_at", "free_block",
+    "is_untrusted", "is_checked", "is_commitment", "is_reminder", "is_decision", "is_throwaway",
+    "is_blocking", "is_active", "is_all_day", "is_busy", "starts_at", "ends_at", "free_block",
     "past_week", "next_week", "branch", "commit_count", "prompt_count", "edited_file_count", "ending", "file_names",
     "reference", "url", "status", "category", "rule", "pull_request", "is_branch_merged", "section_title",
+    "is_finished", "is_merge", "is_default", "is_pushed", "worktree", "created_at", "merged_at", "pull_request_number",
+    "unpushed_count", "last_commit_at", "active_at", "prompted_at", "ended_at", "has_custom_title", "has_pending_call",
+    "has_last_turn_committed", "completed_turn_started_at", "live_state", "done_count", "total_count", "is_handoff",
+    "has_moved_on",
 })  # fmt: skip
 
 
 def reduce_fact[T: Fact](fact: T) -> T:
     """Return `fact` with only `_READABLE_FIELDS` and the text that `_select_readable_text` allows."""
     readable = _select_readable_text(fact)
-    if isinstance(fact, BaseOpenItem):
-        readable["joined_facts"] = tuple(map(reduce_fact, fact.joined_facts))
     if isinstance(fact, SessionItem):
         readable["session_title"] = format_safe_title(fact.session_title, SESSION_FALLBACK_TITLE)
         readable["completion_quote"] = "in a later session" if fact.completion_quote else ""
@@ -76,7 +84,7 @@ def _copy_readable_fields[T: Struct](record: T, readable: dict[str, object]) -> 
     return type(record)(**values | readable)
 
 
-def _select_readable_text(fact: Fact) -> dict[str, object]:
+def _select_readable_text(fact: Fact) -> dict[str, object]:  # noqa: C901 - one case for each kind
     """Return the text fields of `fact` that the user or code wrote, and safe titles for those that a model wrote."""
     match fact:
         case ForgeItem():  # Only its title can be third-party text.
@@ -84,8 +92,22 @@ def _select_readable_text(fact: Fact) -> dict[str, object]:
             return {"text": fact.text, "detail": fact.detail, "title": title, "is_untrusted": False}
         case CalendarSummary() | ForgeRemainder():
             return {"text": fact.text}
+        case Plan():
+            return {"location": None if isinstance(fact.location, FileLocation) else fact.location}
         case _ if fact.is_untrusted:
             return {"text": _describe_untrusted_fact(fact), "location": None}
+        case BranchSession():
+            return {"text": format_safe_title(fact.text, ""), "goal": format_safe_title(fact.goal, "")} | {
+                "last_test": fact.last_test
+                and TestRun("", [], timestamp=fact.last_test.timestamp, has_passed=fact.last_test.has_passed)
+            }
+        case Branch():
+            return {"text": fact.text, "last_commit_subject": fact.last_commit_subject}
+        case WorkstreamFact():
+            return {
+                "text": format_safe_title(fact.text, f"Work in {fact.project.name}"),
+                "blocking_step": fact.blocking_step,
+            }
         case SessionActivity():
             return {"text": format_safe_title(fact.text, SESSION_FALLBACK_TITLE)}
         case MergedPullRequest():

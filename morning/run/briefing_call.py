@@ -39,11 +39,12 @@ def load_synthesis(context: BriefingContext, database: Database) -> Synthesis | 
         reply = msgspec.json.decode(stored.reply, type=BriefingReply)
     except msgspec.DecodeError:  # Stored by a version with another reply schema.
         return None
-    synthesis = validate_reply(reply, select_prompt_facts(context), None)
+    synthesis = validate_reply(reply, selection := select_prompt_facts(context), None)
     # A summary replaces the list of a project's events, so an outdated one would hide the newer events.
     for event in context.work_events:
         if event.occurred_at > stored.requested_at:
-            synthesis.summaries_by_project.pop(event.project.id, None)
+            synthesis.summaries.pop(event.project.id, None)
+            synthesis.summaries.pop(selection.get_workstream_key(event), None)
     return synthesis
 
 

@@ -25,14 +25,14 @@ from morning.briefing.tables import (
 from morning.core.config import Config
 from morning.core.errors import READ_ERRORS
 from morning.core.text import compute_key
-from morning.hook import parse_checked_ids
+from morning.hook import find_item_id, parse_checked_ids
 from morning.items.overrides import set_item_state
 from morning.items.tables import get_occurrences
 from morning.state.connection import Database, begin_transaction
 from morning.system import files
 
 _IMPORT_PERIOD_DAYS = 14
-_UNCHECKED_ITEM = re.compile(rb"(?m)^([ \t]*[-*+] )\[ \]( .*\(`(\w{6})`\))")
+_UNCHECKED_ITEM = re.compile(rb"(?m)^([ \t]*[-*+] )\[ \]( .*)")
 
 
 def import_checked_items(config: Config, database: Database, today: date) -> None:
@@ -93,7 +93,7 @@ def _is_archive_shared(config: Config) -> bool:
 
 def _check_boxes(path: Path, item_ids: set[str]) -> None:
     def check_box(match: re.Match[bytes]) -> bytes:
-        return match.expand(rb"\1[x]\2") if match[3].decode() in item_ids else match[0]
+        return match.expand(rb"\1[x]\2") if find_item_id(match[2].decode(errors="replace")) in item_ids else match[0]
 
     with suppress(*READ_ERRORS):  # This machine has imported them, so a failure must not stop its briefing.
         content = files.read_bytes(path)

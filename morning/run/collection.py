@@ -11,7 +11,7 @@ lazy import anyio
 
 from morning.core.config import Config
 from morning.core.errors import MorningError, Problem, ProblemCode, wrap_error
-from morning.core.facts import Event, WorkEvent
+from morning.core.facts import Event, WorkEvent, WorkSnapshot
 from morning.core.source_records import ProgressCallback, SourceRequest, SourceResult, get_path_version, ignore_progress
 from morning.core.text import compute_key, format_count
 from morning.core.time import TimeWindow, compute_next_window, get_day_start
@@ -22,6 +22,7 @@ from morning.sources.registry import SOURCES, Source, SourceInvocation
 from morning.state import source_states
 from morning.state.connection import Database, begin_transaction
 from morning.state.events import upsert_events, withdraw_events
+from morning.state.snapshots import replace_snapshots
 from morning.state.source_states import FORMAT_1_ITEMS_STATE
 from morning.state.tombstones import get_tombstones
 lazy from morning.history.digest_cache import cache_digests
@@ -150,6 +151,10 @@ class SourceCollector:
         for name, result in results.items():
             if result.state:
                 source_states.save_source_state(self.database, name, result.state)
+            if not result.has_failed:
+                replace_snapshots(
+                    self.database, name, (fact for fact in result.facts if isinstance(fact, WorkSnapshot))
+                )
             if result.reminder_dates is not None:
                 source_states.save_reminder_dates(self.database, result.reminder_dates)
             # A source with a problem is rescanned, so that the problem is reported again. A weekly one can wait.

@@ -48,7 +48,7 @@ def notify_briefing_ready(config: Config, briefing: Briefing) -> None:
         title += " (facts only: a model call failed)"
     elif briefing.problems:
         title += " (see Problems)"
-    body = briefing.focus[0].text if briefing.focus else "Your briefing is ready."
+    body = briefing.focus[0].headline if briefing.focus else "Your briefing is ready."
     show_notification(title, body, find_page(config.latest_briefing_path))
 
 

@@ -5,10 +5,12 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
 lazy import anyio
 
 from morning.briefing.files import append_signature, compute_fingerprint
 from morning.briefing.saved import ensure_unique_machine_id, restore_overwritten_briefing
+from morning.briefing.tables import FocusRecord
 from morning.core.config import Config
 from morning.core.errors import DamagedDatabaseError
 from morning.core.paths import get_launchd_log_path
@@ -16,7 +18,7 @@ from morning.core.source_records import ProgressCallback
 from morning.core.text import ID_LENGTH
 from morning.run.collection import SourceCollector
 from morning.run.delivery import deliver_if_pending, notify_briefing_ready, notify_delivery_failure, write_start_marker
-from morning.run.publishing import get_current_briefing, recover_pending_publication
+from morning.run.publishing import build_focus_records, get_current_briefing, recover_pending_publication
 from morning.run.recorder import RunRecorder
 from morning.run.schedule import (
     TIMEOUT_HISTORY,
@@ -41,6 +43,16 @@ lazy from morning.run.orchestrator import RunPlan, run_pipeline
 type RunStatus = Literal["written", "degraded", "away", "preview", "already written", "not due", "in progress"]
 
 
+class FocusEntry(Struct):
+    """The fields are the keys of each entry of `focus` in `run --json`."""
+
+    id: str
+    text: str
+    project: str
+    branch: str
+    session_id: str
+
+
 @dataclass
 class RunOutcome:
     """The fields are keys of `run --json`."""
@@ -49,6 +61,7 @@ class RunOutcome:
     text: str = ""
     problems: list[str] = field(default_factory=list)
     undelivered: str = ""
+    focus: list[FocusEntry] = field(default_factory=list)
 
 
 def run_briefing(config: Config, now: datetime, options: RunOptions, report_progress: ProgressCallback) -> RunOutcome:
@@ -71,7 +84,8 @@ def run_briefing(config: Config, now: datetime, options: RunOptions, report_prog
 
 
 def _build_outcome(status: RunStatus, briefing: Briefing) -> RunOutcome:
-    return RunOutcome(status, briefing.markdown, [problem.text for problem in briefing.problems])
+    problems, focus = [problem.text for problem in briefing.problems], build_focus_records(briefing)
+    return RunOutcome(status, briefing.markdown, problems, focus=_list_focus_entries(focus))
 
 
 def _run_if_due(
@@ -85,7 +99,7 @@ def _run_if_due(
     runs = get_runs_since(database, today - TIMEOUT_HISTORY, through=today)
     decision = decide_run(config, now, options, replaced, count_model_attempts(runs, today))
     if decision in ("already written", "not due"):
-        outcome = RunOutcome(decision)
+        outcome = RunOutcome(decision, focus=_list_focus_entries(replaced.focus if replaced else []))
     else:
         # Precedes every paid call. It also creates the directories, which after the scans would invalidate them.
         for path in (config.latest_briefing_path, config.get_archive_path(today), get_database_path()):
@@ -150,3 +164,17 @@ def run_backdated_briefing(
         path = config.get_archive_path(day, f"Briefing-rerun-{compute_fingerprint(outcome.text)[:ID_LENGTH]}")
     write_files_atomically({path: append_signature(outcome.text, day)})
     return replace(outcome, status="written"), path
+
+
+def _list_focus_entries(records: list[FocusRecord]) -> list[FocusEntry]:
+    return [
+        FocusEntry(
+            fact.id,
+            record.text or fact.text,
+            fact.project.name,
+            fact.branch,
+            record.session.session_id if record.session else "",
+        )
+        for record in records
+        for fact in [record.fact]
+    ]

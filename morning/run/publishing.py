@@ -89,18 +89,22 @@ def publish_briefing(
     _commit_publication(database, publication)
 
 
-def _build_record(context: BriefingContext, briefing: Briefing, replaced: BriefingRecord | None) -> BriefingRecord:
-    focus = []
-    for action in briefing.focus:
+def build_focus_records(briefing: Briefing) -> list[FocusRecord]:
+    records = []
+    for position, action in enumerate(briefing.focus, 1):
         sessions = (fact.location for fact in action.facts if isinstance(fact.location, SessionLocation))
-        focus.append(FocusRecord(action.facts[0], next(sessions, None)))
+        records.append(FocusRecord(action.facts[0], next(sessions, None), action.headline, position))
+    return records
+
+
+def _build_record(context: BriefingContext, briefing: Briefing, replaced: BriefingRecord | None) -> BriefingRecord:
     return BriefingRecord(
         briefing_date=context.today,
         is_complete=not (briefing.is_degraded or briefing.is_away),
         fingerprint=compute_fingerprint(briefing.markdown),
         text=briefing.markdown,
         document=encode_document(briefing.document),
-        focus=focus,
+        focus=build_focus_records(briefing),
         is_weekly=bool(context.mode.review_start),
         is_away=briefing.is_away,
         covers_absence=bool(context.mode.absence_start),

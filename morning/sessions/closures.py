@@ -9,13 +9,13 @@ from morning.core.facts import (
     SessionItem,
     UnpushedBranch,
     is_commitment,
+    is_pull_request_link,
     outlives_branch,
 )
 from morning.core.project import SHARED_BRANCHES
 from morning.core.session_digest import SessionDigest, TestRun
 from morning.core.text import tokenize_text
 from morning.items.merging import OpenItem
-from morning.items.pull_requests import is_pull_request_link
 from morning.items.tables import PENDING_STATES, ItemOccurrence
 from morning.sessions.agents.test_results import is_rerun_of
 

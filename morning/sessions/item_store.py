@@ -10,12 +10,14 @@ from msgspec.structs import replace
 
 from morning.core.facts import (
     SESSION_ITEMS_SOURCE,
+    BranchSession,
     Fact,
     ForgeItem,
     OpenItemFact,
     SessionItem,
     WorkEvent,
     is_commitment,
+    is_pull_request_link,
     list_working_days,
     outlives_branch,
 )
@@ -23,7 +25,6 @@ from morning.core.text import compute_key
 from morning.items.merging import OpenItem, merge_occurrences
 from morning.items.overrides import set_item_state
 from morning.items.progress import count_idle_days, record_progress
-from morning.items.pull_requests import is_pull_request_link
 from morning.items.tables import (
     PENDING_STATES,
     ItemOccurrence,
@@ -37,6 +38,7 @@ from morning.sessions.duplicates import get_text_identity, has_same_origin, is_c
 from morning.sessions.tables import get_session_progress, save_session_progress
 from morning.state.connection import Database
 from morning.state.events import delete_events, get_work_events
+from morning.state.snapshots import get_snapshots, replace_snapshots
 from morning.state.source_states import record_working_days
 from morning.state.tombstones import get_forgetting_time, get_tombstones
 
@@ -185,6 +187,13 @@ def erase_forgotten_sessions(database: Database) -> None:
     events = get_work_events(database, 0, sys.float_info.max)
     forgotten_events = [event for event in events if is_forgotten(event, event.occurred_at)]
     delete_events(database, [event.key for event in forgotten_events])
+    snapshots = get_snapshots(database, "sessions")
+    # The next read of a partly forgotten session restores what is left of it.
+    kept_snapshots = [
+        fact for fact in snapshots if not is_forgotten(fact, fact.prompted_at if isinstance(fact, BranchSession) else 0)
+    ]
+    if len(kept_snapshots) < len(snapshots):
+        replace_snapshots(database, "sessions", kept_snapshots)
     progress = get_session_progress(database)
     for session_id in progress.keys() & {event.session_id for event in forgotten_events}:
         save_session_progress(database, [replace(progress[session_id], summary=None, is_postponed=False)])

@@ -8,11 +8,9 @@ from itertools import takewhile
 
 from morning.core.config import DateOrder
 from morning.core.facts import Rule, SessionItem
-from morning.core.session_digest import Prompt, SessionDigest, TestRun, Turn
+from morning.core.session_digest import ABANDONED_AFTER_SECONDS, Prompt, SessionDigest, TestRun, Turn
 from morning.core.text import (
     capitalize_first,
-    collapse_whitespace,
-    extract_keywords,
     is_question,
     remove_markup,
     split_sentences,
@@ -23,23 +21,15 @@ from morning.sessions.agents.test_results import is_rerun_of
 from morning.sessions.duplicates import is_quote_of_promise
 from morning.sessions.item_builder import build_session_item
 from morning.sessions.promises import Promise, find_promises
+from morning.workstreams.title import is_substantial, phrase_request
 
-_ABANDONED_AFTER_SECONDS = 30 * 60  # A turn that is silent for this long is no longer running.
 _MAX_REQUEST_LENGTH = 110
 _MIN_KEYWORDS = 2
-_CONTINUATION_KEYWORDS = extract_keywords(
-    "yes yeah yep no ok okay sure please go ahead continue proceed try again retry resume keep going carry thanks good "
-    "great sounds looks let lets just both wait stop never mind nevermind actually"
-)
-_URL = re.compile(r"https?://\S+")
 _CHOICE_QUESTION = re.compile(
     r"(?:which|should (?:i|we)|do you (?:want|prefer)|would you (?:prefer|rather))\b.* or \w", re.I
 )
 _OPTIONAL_OFFER = re.compile(
     r"\b(?:else|anything|as[ -]is|leave it|is there|would you like|want me to)\b", re.IGNORECASE
-)
-_REQUEST_PREFIX = re.compile(
-    r"^(?:(?:ok|okay|now|next|then|and|also|please|great|thanks|(?:can|could) (?:you|we))\b[,.!]? +)+", re.I
 )
 
 
@@ -67,7 +57,7 @@ def apply_rules(digest: SessionDigest, context: RuleContext) -> Iterator[Session
 
 
 def is_possibly_running(digest: SessionDigest, now: float) -> bool:
-    return digest.turns[-1].ending == "unfinished" and now - digest.turns[-1].ended_at < _ABANDONED_AFTER_SECONDS
+    return digest.turns[-1].ending == "unfinished" and now - digest.turns[-1].ended_at < ABANDONED_AFTER_SECONDS
 
 
 def _is_abandoned(digest: SessionDigest, now: float) -> bool:
@@ -184,25 +174,19 @@ def _build_pending_decision(digest: SessionDigest, turn: Turn) -> SessionItem:
 
 def _find_unfinished_request(digest: SessionDigest, turn: Turn) -> Iterator[SessionItem]:
     """Yield the request that `turn` did not finish. After "continue" or "yes", that is an earlier prompt."""
-    if not turn.prompts:
+    if not turn.prompts or turn.commit_subjects:  # The request was done, and git shows whatever is left.
         return
     unfinished_turns = takewhile(lambda candidate: candidate.ending != "completed", reversed(digest.turns))
     prompts = (candidate.prompts[0].text for candidate in unfinished_turns if candidate.prompts)
-    request = next(filter(_describes_work, prompts), "")
+    request = next((prompt for prompt in prompts if is_substantial(prompt, _MIN_KEYWORDS)), "")
     if (is_question(request) and not turn.edited_files) or request.startswith("/"):
         return
-    summary = _REQUEST_PREFIX.sub("", split_sentences(collapse_whitespace(request))[0]).rstrip(".!?")
-    if len(extract_keywords(summary)) < _MIN_KEYWORDS:
-        summary = collapse_whitespace(request)
+    summary = phrase_request(request)
     text = (
         capitalize_first(truncate_text(summary, _MAX_REQUEST_LENGTH)) or f"Finish “{truncate_text(digest.title, 80)}”"
     )
     rule: Rule = "error" if turn.ending == "error" else "interruption"
     yield build_session_item(digest, turn, text, "next_action", rule, recorded_at=turn.ended_at, quote=request)
-
-
-def _describes_work(prompt: str) -> bool:
-    return len(extract_keywords(_URL.sub("", prompt)) - _CONTINUATION_KEYWORDS) >= _MIN_KEYWORDS
 
 
 def _find_choice_question(digest: SessionDigest, turn: Turn) -> Iterator[SessionItem]:

@@ -1,18 +1,14 @@
 """Collects the digests of recent sessions, and each day's activity in them."""
 
-import re
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby
 
 from morning.core.errors import Problem, ProblemCode
-from morning.core.facts import SessionActivity
-from morning.core.session_digest import SessionDigest, Turn, remove_inherited_turns
+from morning.core.session_digest import SessionDigest, remove_inherited_turns
 from morning.core.source_records import SourceRequest, SourceResult
-from morning.core.text import format_count, is_question, remove_markup
+from morning.core.text import format_count
 from morning.core.time import RECENT_WORKING_DAY_COUNT, get_local_date
 from morning.privacy.exclusion import compute_exclusion_key
-from morning.privacy.sanitization import sanitize_prose
+from morning.sessions.activity import build_activities, build_branch_sessions
 from morning.sessions.digests import load_digests
 from morning.sessions.discovery import (
     RETENTION_SECONDS,
@@ -20,18 +16,9 @@ from morning.sessions.discovery import (
     hide_excluded_transcripts,
     list_transcripts,
 )
-from morning.sessions.projects import build_session_location, build_session_project
 from morning.sessions.promises import find_promises
 
 _RECENT_DAY_COUNT = RECENT_WORKING_DAY_COUNT + 1  # With today.
-
-_MAX_BRIEF_PROMPT_COUNT = 2
-_MAX_FIRST_PARAGRAPH_LENGTH = 200
-_MAX_REMAINDER_LENGTH = 280
-_LIST_START = re.compile(r"(?:[-*•]|\d{1,2}[.)]) ")
-_NOTHING_LEFT = re.compile(
-    r"\bnothing (?:else |more )?(?:is |was )?(?:left|remains|remaining|to do|open)|\ball done\b", re.IGNORECASE
-)
 
 
 def collect_sessions(request: SourceRequest) -> SourceResult:
@@ -40,7 +27,7 @@ def collect_sessions(request: SourceRequest) -> SourceResult:
     _load_recent_digests(files, request, result)
     hide_excluded_transcripts(request.config, files, result)
     for digest in remove_inherited_turns(result.digests):
-        result.facts += build_activities(digest, request)
+        result.facts += [*build_activities(digest, request), *build_branch_sessions(digest)]
     result.problems += _list_unattributed_sessions(result.digests, files, request)
     return result
 
@@ -93,61 +80,3 @@ def _has_upcoming_promise(file: TranscriptFile, request: SourceRequest) -> bool:
             if any(promise.due_on and promise.due_on >= today for promise in promises):
                 return True
     return False
-
-
-def build_activities(digest: SessionDigest, request: SourceRequest) -> Iterator[SessionActivity]:
-    """Yield one event for each day on which `digest` has prompts."""
-    turns = sorted((turn for turn in digest.turns if turn.prompts), key=lambda turn: turn.started_at)
-    is_brief = len(turns) <= _MAX_BRIEF_PROMPT_COUNT and not any(map(_has_work, digest.turns))
-    is_throwaway = is_brief and is_question(turns[0].prompts[0].text)
-    for _, group in groupby(turns, key=lambda turn: get_local_date(turn.started_at)):
-        day_turns = list(group)
-        last_turn = day_turns[-1]
-        is_last_day = last_turn is turns[-1]
-        # After the first run, earlier days have been reported, and their events may have expired from storage.
-        if last_turn.started_at < request.history_start and not (is_last_day and request.is_first_run):
-            continue
-        ending = digest.turns[-1].ending if is_last_day else "completed"
-        # An earlier turn's "All done" says nothing about a request that was cut short.
-        answer = digest.turns[-1].answer if is_last_day and ending in ("completed", "unfinished") else ""
-        yield SessionActivity(
-            key=last_turn.prompts[0].activity_key,
-            text=digest.title,
-            is_untrusted=False,
-            project=build_session_project(digest),
-            location=build_session_location(digest),
-            scope=digest.path,
-            occurred_at=last_turn.started_at,
-            branch=last_turn.branch,
-            prompt_count=len(day_turns),
-            edited_file_count=len({*turn.edited_files for turn in day_turns}),
-            last_answer=_shorten_answer(answer),
-            ending=ending,
-            is_brief=is_brief,
-            is_throwaway=is_throwaway,
-            is_finished=is_throwaway or bool(_NOTHING_LEFT.search(answer[-_MAX_REMAINDER_LENGTH:])),
-        )
-
-
-def _has_work(turn: Turn) -> bool:
-    is_cut_short = turn.ending not in ("completed", "unfinished")
-    return bool(turn.edited_files or turn.commit_subjects or turn.test_runs or turn.tasks or is_cut_short)
-
-
-def _shorten_answer(answer: str) -> str:
-    """Return the first and last prose paragraphs of `answer`, which usually state what was done and what remains.
-
-    If a list precedes a closing question, it is what the question refers to, and is kept.
-    """
-    blocks = "".join(answer.split("```")[::2]).split("\n\n")
-    paragraphs = [
-        remove_markup(block).strip() for block in blocks if block.strip() and not block.startswith(("#", "|"))
-    ]
-    if len(paragraphs) <= 1:
-        return "".join(paragraphs)
-    first, *others = paragraphs
-    has_closing_list = len(others) > 1 and others[-1].endswith("?") and _LIST_START.search(others[-2])
-    closing = others[-2:] if has_closing_list else others[-1:]
-    gap = " " if closing == others else " … "
-    remainder = sanitize_prose(" ".join(closing), _MAX_REMAINDER_LENGTH)
-    return sanitize_prose(first, _MAX_FIRST_PARAGRAPH_LENGTH) + gap + remainder

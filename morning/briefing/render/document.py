@@ -71,6 +71,12 @@ class Item:
     item_id: str = ""  # The id that `done` takes, if the whole item is about one thing.
     has_checkbox: bool = False
 
+    @property
+    def trailing_id(self) -> str:
+        """The id to print after `spans`, unless they already have it in a command."""
+        has_id = any(isinstance(span, Code) and span.text.endswith(f" {self.item_id}") for span in self.spans)
+        return "" if has_id else self.item_id
+
 
 type SectionRole = Literal["focus", "calendar", "activity", "review", "problems", "other"]
 type OverflowFormatter = Callable[[list[Item]], Spans]

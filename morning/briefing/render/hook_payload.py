@@ -13,7 +13,7 @@ from datetime import datetime, time
 from morning import hook
 from morning.briefing.assembly import Briefing, build_intro, build_work_sections, format_title
 from morning.briefing.context import BriefingContext, reduce_context, reduce_item
-from morning.briefing.focus import Action, build_action
+from morning.briefing.focus import Action, build_action, build_workstream_action
 from morning.briefing.ranking import sort_by_urgency
 from morning.briefing.render.document import (
     Code,
@@ -72,7 +72,7 @@ def render_hook_payload(context: BriefingContext, briefing: Briefing, work: Sequ
         status = " (a model call failed)" if briefing.is_degraded else ""
         rows.append(("message", "", f"Your briefing is ready{status}: say “good morning”."))
         rows += [  # Only the user sees these, so they have the file's wording.
-            ("first_action", action.facts[0].id, f" First: {sanitize_prose(action.text, _MAX_FIRST_ACTION_LENGTH)}")
+            ("first_action", action.facts[0].id, f" First: {sanitize_prose(action.headline, _MAX_FIRST_ACTION_LENGTH)}")
             for action in briefing.focus
         ]
         max_project_length = 0
@@ -96,6 +96,8 @@ def _render_within_limit(context: BriefingContext, document: Document, max_units
 
 def _rephrase_action(context: BriefingContext, action: Action) -> Action:
     """Return `action` in the words of its reduced facts. The first stays, so that its id is the file's."""
+    if workstream := next((other for other in context.workstreams if other.fact.key == action.facts[0].key), None):
+        return build_workstream_action(workstream)
     main_fact, *other_facts = map(reduce_fact, action.facts)
     facts = [main_fact, *(fact for fact in other_facts if not fact.is_untrusted)][:_MAX_FACTS_PER_ACTION]
     items_by_key = {item.fact.key: item for item in context.open_items}

@@ -61,7 +61,7 @@ def _render_section(section: Section, workspace: Path) -> Iterator[MarkdownBlock
 
 def _render_list_item(item: Item, workspace: Path) -> str:
     checkbox = "[ ] " if item.has_checkbox else ""
-    item_id = f" ({format_code_span(item.item_id)})" if item.item_id else ""
+    item_id = f" ({format_code_span(item.trailing_id)})" if item.trailing_id else ""
     lines = [f"- {checkbox}{render_spans(item.spans, workspace)}{item_id}"]
     lines += [f"  > {escape_markdown(item.quote)}"] if item.quote else []
     lines += [f"  - {render_spans(detail, workspace)}" for detail in item.details]

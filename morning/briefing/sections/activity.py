@@ -1,93 +1,130 @@
-"""The Yesterday's Activity section: one item for each project."""
+"""The Yesterday's Activity section: for each project, the workstreams that merged and those that moved."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.projects import ProjectFact, estimate_effort, group_work_by_project, list_throwaway_sessions
 from morning.briefing.render.document import (
     Code,
     DisplayPriority,
     Item,
-    LocationSpan,
     Section,
     Spans,
     Strong,
     build_spans,
-    join_spans,
     shorten_name,
     shorten_sentence,
     shorten_text,
 )
-from morning.core.facts import (
-    Commit,
-    Fact,
-    MergedPullRequest,
-    OpenItemFact,
-    Priority,
-    ReportEntry,
-    SessionActivity,
-    SessionReport,
-    SuspendedWork,
-    UncommittedChanges,
-    UnpushedBranch,
-    WorkEvent,
-)
-from morning.core.text import contains_keywords, format_count, join_with_remainder, terminate_sentence
-from morning.items.pull_requests import find_forge_fact
+from morning.briefing.sections.workstreams import format_pull_request
+from morning.core.facts import Commit, Fact, MergedPullRequest, ReportEntry, SessionActivity, SessionReport, WorkEvent
+from morning.core.project import SHARED_BRANCHES, ProjectId
+from morning.core.text import format_count
+from morning.workstreams.activity import Activity, group_activity
+from morning.workstreams.title import is_substantial
 
 _MAX_PROJECTS = 6
 _TOP_PROJECT_COUNT = 3
-_MAX_SUMMARY_LENGTH = 200
-_ENDING_DESCRIPTIONS = frozendict(
-    interrupted="interrupted",
-    error="ended in an API error",
-    question="stopped at a question for you",
-    plan="stopped at a plan for you to approve",
-)
+_MAX_LINES = 9  # Shared among the projects.
+_MIN_LINES_PER_PROJECT = 2
+_MAX_SUBJECT_LENGTH = 72
+_MAX_SUMMARY_LENGTH = 240
 
 
-@dataclass(frozen=True)
-class _DetailLimits:
-    outcome_count: int
-    session_count: int
-    answer_length: int
+def build_activity_section(context: BriefingContext, summaries: dict[str, str], listed_keys: set[str]) -> Section:
+    """`summaries` are the model's. A workstream in `listed_keys` already has an entry, and goes by its branch."""
+    events_by_project, activities_by_project = defaultdict(list), defaultdict(list)
+    throwaways = [event for event in context.work_events if isinstance(event, SessionActivity) and event.is_throwaway]
+    for activity in group_activity(context.workstreams, context.work_events, context.period_start):
+        activities_by_project[activity.workstream.fact.project.id].append(activity)
+    for event in context.work_events:
+        if event.text and not (isinstance(event, SessionActivity) and event.is_throwaway):
+            events_by_project[event.project.id].append(event)
 
+    def get_rank(project_id: ProjectId) -> tuple[bool, int]:
+        return not project_id, -sum(activity.effort for activity in activities_by_project[project_id])
 
-_SINGLE_PROJECT_LIMITS = _DetailLimits(8, 2, 160)
-_FEW_PROJECTS_LIMITS = _DetailLimits(5, 2, 160)
-_MANY_PROJECTS_LIMITS = _DetailLimits(2, 1, 80)
-
-
-def build_activity_section(
-    context: BriefingContext, summaries_by_project: dict[str, str], focus_facts: list[Fact]
-) -> Section:
-    projects = group_work_by_project(context)
-    limits = _MANY_PROJECTS_LIMITS if len(projects) > _TOP_PROJECT_COUNT else _FEW_PROJECTS_LIMITS
-    if len(projects) == 1:
-        limits = _SINGLE_PROJECT_LIMITS
-    items = []
-    for index, (project_id, facts) in enumerate(projects.items()):
-        open_facts = [
-            item.fact
-            for item in context.open_items
-            if project_id and item.fact.project.id == project_id and not item.is_collapsed
-            if not find_forge_fact(item.fact)  # Its forge's section lists it.
-        ]
-        project = _ProjectActivity(
-            facts[0].project.name, facts, open_facts, summaries_by_project.get(project_id, ""), focus_facts, limits
+    project_ids = sorted({**activities_by_project, **events_by_project}, key=get_rank)
+    max_lines, items = max(_MIN_LINES_PER_PROJECT, _MAX_LINES // (len(project_ids) or 1)), []
+    for index, project_id in enumerate(project_ids):
+        activities, events = activities_by_project[project_id], events_by_project[project_id]
+        project = (events[0] if events else activities[0].workstream.fact).project
+        title = build_spans(t"{Strong(shorten_text(project.name) or 'Session reports')}{_format_work_counts(events)}")
+        if summary := summaries.get(project_id):
+            title = build_spans(t"{title}: {shorten_sentence(summary, _MAX_SUMMARY_LENGTH)}")
+            activities = [activity for activity in activities if activity.has_merged]
+        lines = _format_lines(
+            activities, [] if summary else _list_report_lines(events), summaries, listed_keys, max_lines
         )
-        items.append(project.build_item(DisplayPriority.HIGH if index < _TOP_PROJECT_COUNT else DisplayPriority.NORMAL))
-    notes = _build_throwaway_notes(list_throwaway_sessions(context))
+        priority = DisplayPriority.HIGH if index < _TOP_PROJECT_COUNT else DisplayPriority.NORMAL
+        items.append(Item(title, priority, events, details=lines))
+
+    count = format_count(len({session.session_id for session in throwaways}), "quick question")
+    notes = [Item((f"{count}.",), DisplayPriority.REQUIRED, throwaways)] if throwaways else []
     return Section(
         "Yesterday's Activity", items, _MAX_PROJECTS, context.period_label, notes, _format_overflow, role="activity"
     )
 
 
-def _build_throwaway_notes(sessions: list[SessionActivity]) -> list[Item]:
-    count = format_count(len({session.session_id for session in sessions}), "quick question")
-    spans = build_spans(t"{count}: {Code('morning facts')}.")
-    return [Item(spans, DisplayPriority.REQUIRED, sessions)] if sessions else []
+def _format_lines(
+    activities: list[Activity],
+    report_lines: list[str],
+    summaries: dict[str, str],
+    listed_keys: set[str],
+    max_count: int,
+) -> list[Spans]:
+    """Return a line for each of `activities`. Work on a shared branch has no one topic, so it gets the spare lines."""
+    lines, spare_lines = list[Spans](), list[Spans]()
+    for activity in activities:
+        fact = activity.workstream.fact
+        summary = summaries.get(fact.key)
+        if fact.branch in SHARED_BRANCHES and not summary:
+            first_line, *others = _list_shared_branch_lines(activity, is_named=len(activities) > 1)
+            lines, spare_lines = [*lines, first_line], spare_lines + others
+        else:
+            lines.append(_format_activity(activity, summary, is_listed=fact.key in listed_keys))
+    lines += [*spare_lines, *((line,) for line in report_lines)]
+    return lines if len(lines) <= max_count else [*lines[: max_count - 1], (f"And {len(lines) - max_count + 1} more.",)]
+
+
+def _format_activity(activity: Activity, model_summary: str | None, *, is_listed: bool) -> Spans:
+    workstream = activity.workstream
+    if activity.has_merged:
+        link = format_pull_request(workstream)
+        name = build_spans(t"Merged: {shorten_text(workstream.fact.text)}{build_spans(t' ({link})') if link else ()}")
+        return build_spans(t"{name}. {shorten_sentence(model_summary, _MAX_SUMMARY_LENGTH)}") if model_summary else name
+    label = Code(workstream.fact.branch) if is_listed and workstream.fact.branch else shorten_text(workstream.fact.text)
+    if summary := model_summary or next(iter(activity.list_summaries()), ""):
+        return build_spans(t"{label}: {shorten_sentence(summary, _MAX_SUMMARY_LENGTH)}")
+    if not activity.commits:
+        return build_spans(
+            t"{label}: {format_count(len({event.session_id for event in activity.sessions}), 'session')}, no commit"
+        )
+    subject = f"“{shorten_name(activity.commits[-1].text, _MAX_SUBJECT_LENGTH)}”"
+    return build_spans(
+        t"{label}: {f'{len(activity.commits)} commits, the last ' if len(activity.commits) > 1 else ''}{subject}"
+    )
+
+
+def _list_shared_branch_lines(activity: Activity, *, is_named: bool) -> Iterator[Spans]:
+    """Yield the sessions' summaries and the commits, latest first or, if there are neither, the sessions' titles."""
+    texts = [shorten_sentence(summary, _MAX_SUMMARY_LENGTH) for summary in activity.list_summaries()]
+    texts += [shorten_name(commit.text, _MAX_SUBJECT_LENGTH) for commit in reversed(activity.commits)]
+    titles = (session.text for session in reversed(activity.sessions) if is_substantial(session.text, 1))
+    texts = texts or [f"Worked on “{shorten_name(title, _MAX_SUBJECT_LENGTH)}”" for title in titles] or ["A session"]
+    branch = activity.workstream.fact.branch
+    for text in dict.fromkeys(texts):
+        yield build_spans(t"{Code(branch)}: {text}") if is_named and branch else (text,)
+
+
+def _list_report_lines(events: list[WorkEvent]) -> list[str]:
+    entries = [
+        f"Decided: {event.text}" if event.is_decision else event.text
+        for event in events
+        if isinstance(event, ReportEntry)
+    ]
+    reports = [event.text for event in reversed(events) if isinstance(event, SessionReport)]
+    return [shorten_name(text, _MAX_SUBJECT_LENGTH) for text in entries or reports]
 
 
 def _format_overflow(hidden_items: list[Item]) -> Spans:
@@ -96,124 +133,9 @@ def _format_overflow(hidden_items: list[Item]) -> Spans:
 
 
 def _format_work_counts(facts: Sequence[Fact]) -> str:
-    commit_count = sum(isinstance(fact, Commit) for fact in facts)
+    commit_count = sum(isinstance(fact, Commit) and not fact.is_merge for fact in facts)
     session_count = len({fact.session_id for fact in facts if isinstance(fact, SessionActivity)})
     merge_count = sum(isinstance(fact, MergedPullRequest) for fact in facts)
     counts_by_noun = {"commit": commit_count, "session": session_count, "merged pull request": merge_count}
     counts = [format_count(count, noun) for noun, count in counts_by_noun.items() if count]
     return f" ({', '.join(counts)})" if counts else ""
-
-
-def _format_list(texts: list[str], max_count: int, max_length: int = 80, prefix: str = "") -> Spans:
-    listed = join_with_remainder([shorten_name(text, max_length) for text in texts], max_count)
-    return (prefix + terminate_sentence(listed),) if texts else ()
-
-
-@dataclass(frozen=True)
-class _ProjectActivity:
-    name: str
-    facts: list[ProjectFact]  # Oldest first.
-    open_facts: list[OpenItemFact]
-    model_summary: str
-    focus_facts: list[Fact]
-    limits: _DetailLimits
-
-    def build_item(self, priority: DisplayPriority) -> Item:
-        latest_by_session = {fact.session_id: fact for fact in self.facts if isinstance(fact, SessionActivity)}
-        sessions = sorted(latest_by_session.values(), key=self._rank_session, reverse=True)
-        detailed = [session for session in sessions if not self._is_committed(session)][: self.limits.session_count]
-        others = [session for session in sessions if session not in detailed]
-        branches = [
-            fact for fact in self.open_facts if isinstance(fact, UnpushedBranch) and not self._is_in_focus(fact)
-        ]
-        lines = [
-            (shorten_sentence(self.model_summary, 500),) if self.model_summary else self._format_outcomes(),
-            *(self._format_session(session, is_first=session is detailed[0]) for session in detailed),
-            () if self.model_summary else _format_list(self._list_distinct_titles(others), 2, 50, prefix="Also: "),
-            self._format_unsaved_work(branches),
-        ]
-        first_line, *details = [line for line in lines if line] or [()]
-        title = Strong(shorten_text(self.name) or "Session reports")
-        events = [fact for fact in self.facts if isinstance(fact, WorkEvent)]
-        shown: list[Fact] = [*events, *(*self._list_session_tasks(session) for session in detailed), *branches]
-        return Item(
-            build_spans(t"{title}{_format_work_counts(self.facts)}: {first_line}"), priority, shown, details=details
-        )
-
-    def _is_committed(self, session: SessionActivity) -> bool:
-        """Return whether `session` left nothing open and a later commit has its work, so that it needs no line."""
-        has_open_item = any(fact.session_id == session.session_id for fact in self.open_facts)
-        has_changes = any(isinstance(fact, UncommittedChanges) for fact in self.facts)
-        is_candidate = (
-            session.ending == "completed" and session.edited_file_count and not (has_open_item or has_changes)
-        )
-        commits = (fact for fact in self.facts if isinstance(fact, Commit))
-        return bool(is_candidate) and any(commit.occurred_at >= session.occurred_at for commit in commits)
-
-    def _list_distinct_titles(self, sessions: list[SessionActivity]) -> list[str]:
-        """Return the titles of `sessions`, except those that a commit subject or a focus item already stands for."""
-        subjects = [fact.text for fact in self.facts if isinstance(fact, Commit)]
-        focus_session_ids = {fact.session_id for fact in self.focus_facts}
-        titles = dict.fromkeys(session.text for session in sessions if session.session_id not in focus_session_ids)
-        return [title for title in titles if not any(contains_keywords(subject, title) for subject in subjects)]
-
-    def _rank_session(self, session: SessionActivity) -> tuple[bool, bool, int, float]:
-        """Rank first a session with open items that no other section shows."""
-        has_open_item = any(fact.session_id == session.session_id for fact in self.open_facts)
-        effort = estimate_effort(fact for fact in self.facts if fact.session_id == session.session_id)
-        return bool(self._list_session_tasks(session)), has_open_item, effort, session.occurred_at
-
-    def _format_outcomes(self) -> Spans:
-        commits = [fact for fact in reversed(self.facts) if isinstance(fact, Commit)]
-        subjects = [commit.text for commit in sorted(commits, key=lambda commit: commit.is_merge)]
-        entries = [
-            f"Decided: {fact.text}" if fact.is_decision else fact.text
-            for fact in self.facts
-            if isinstance(fact, ReportEntry)
-        ]
-        reports = [fact.text for fact in reversed(self.facts) if isinstance(fact, SessionReport)]
-        merges = [fact.text for fact in reversed(self.facts) if isinstance(fact, MergedPullRequest)]
-        return _format_list(merges + subjects + entries or reports, self.limits.outcome_count)
-
-    def _is_in_focus(self, fact: Fact) -> bool:
-        return any(fact.key == focus_fact.key for focus_fact in self.focus_facts)
-
-    def _list_session_tasks(self, session: SessionActivity) -> list[OpenItemFact]:
-        """Return the open items of `session` that no other section lists."""
-        return [
-            fact
-            for fact in self.open_facts
-            if fact.session_id == session.session_id and fact.kind == "task" and not self._is_in_focus(fact)
-            if not fact.due_on and fact.priority > Priority.LATER
-        ]
-
-    def _format_session(self, session: SessionActivity, *, is_first: bool) -> Spans:
-        title = f"“{shorten_text(session.text, 80)}”"
-        tasks = _format_list([task.text for task in self._list_session_tasks(session)], 2, prefix="Open: ")
-        is_in_focus = any(fact.location == session.location for fact in self.focus_facts)
-        can_resume = not is_in_focus and (tasks or not session.is_finished or (is_first and not session.is_brief))
-        location = (LocationSpan(session.location),) if session.location and can_resume else ()
-        if self.model_summary:  # The summary already says what each session did, and where it stopped.
-            return join_spans(" ", [tasks, build_spans(t"Resume {title}: {location}") if location else ()])
-        if session.summary:
-            description = f"{title}: {shorten_sentence(session.summary, _MAX_SUMMARY_LENGTH)}"
-        elif ending := _ENDING_DESCRIPTIONS.get(session.ending):
-            description = f"{title}, {ending}."
-        elif session.last_answer and not any(fact.session_id == session.session_id for fact in self.focus_facts):
-            label = "finished" if session.is_finished else "stopped at"
-            description = f"{title}, {label}: {shorten_sentence(session.last_answer, self.limits.answer_length)}"
-        else:
-            description = f"{title}."
-        return join_spans(" ", [build_spans(t"{description}"), tasks, location])
-
-    def _format_unsaved_work(self, branches: list[UnpushedBranch]) -> Spans:
-        texts = [f"{format_count(branch.commit_count, 'unpushed commit')} on {branch.branch}" for branch in branches]
-        texts[:0] = [
-            fact.summary for fact in self.open_facts if isinstance(fact, SuspendedWork) and not self._is_in_focus(fact)
-        ]
-        texts += [
-            f"{fact.text} ({', '.join(fact.file_names)})"
-            for fact in self.facts
-            if isinstance(fact, UncommittedChanges) and not self._is_in_focus(fact)
-        ]
-        return _format_list(texts, 3)

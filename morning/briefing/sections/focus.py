@@ -1,6 +1,7 @@
 """The Today's Focus and Bold Move sections."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from morning.briefing.context import BriefingContext
 from morning.briefing.focus import Action
@@ -9,7 +10,6 @@ from morning.briefing.render.document import (
     Code,
     DisplayPriority,
     Item,
-    Link,
     LocationSpan,
     Section,
     Spans,
@@ -20,62 +20,61 @@ from morning.briefing.render.document import (
     shorten_sentence,
     shorten_text,
 )
-from morning.briefing.sections.forges import format_pull_request_details
+from morning.briefing.sections.forges import format_forge_link
 from morning.briefing.sections.open_items import format_item_names
-from morning.core.facts import Commit, Fact, ForgeItem, OpenItemFact, SessionItem, Signal
+from morning.briefing.sections.workstreams import build_workstream_focus_item, build_workstream_line, format_resume
+from morning.core.facts import Commit, ForgeItem, SessionItem, Signal
 from morning.core.locations import Location
 from morning.core.text import compute_key, format_count, normalize_words
 from morning.core.time import format_date
 from morning.items.overrides import get_completion_quote
 from morning.items.progress import STALL_WORKING_DAYS, get_stall_notice_key
-from morning.items.pull_requests import get_session_title
+from morning.workstreams.assembly import find_latest_workstream
 
 _MAX_ACTION_LENGTH = 500
 _MAX_QUOTE_LENGTH = 140
-_MAX_TITLE_LENGTH = 50
 _MAX_NAMED_CLOSURES = 5
 
 
 def build_focus_section(context: BriefingContext, actions: list[Action], other_sections: list[Section]) -> Section:
     """List `actions`, and count the open items that neither they nor `other_sections` show."""
-    items = list(map(_build_focus_item, actions))
-    notes = [*_build_completion_questions(context), *_build_stall_notes(context), *_build_closure_notes(context)]
+    items = [_build_focus_item(action, context.now) for action in actions]
+    notes = [
+        *_build_latest_note(context, actions),
+        *_build_completion_questions(context),
+        *_build_stall_notes(context),
+        *_build_closure_notes(context),
+    ]
     section = Section("Today's Focus", items, notes=notes, format_overflow=format_open_item_overflow, role="focus")
-    section.notes += _build_remainder_notes(context, [section, *other_sections], has_actions=bool(actions))
+    section.notes += _build_remainder_notes(
+        context, [section, *other_sections], has_actions=bool(actions or find_latest_workstream(context.workstreams))
+    )
     return section
 
 
-def _build_focus_item(action: Action) -> Item:
-    fact = action.facts[0]
-    session_item = fact if isinstance(fact, SessionItem) else None
-    session_fact = next((cited for cited in action.facts if cited.session_id), None)
+def _build_focus_item(action: Action, now: datetime) -> Item:
+    if action.workstream:
+        return build_workstream_focus_item(action.workstream, action.text, now)
+    fact, quote, details = action.facts[0], "", list[Spans]()
     location = next((cited.location for cited in action.facts if cited.location and not cited.session_id), None)
-    is_quote_new = session_item and normalize_words(session_item.quote) not in normalize_words(action.text)
-    details = [_format_session_origin(session_fact, session_item)] if session_fact else []
-    if isinstance(fact, OpenItemFact) and (fact.joined_facts or isinstance(fact, ForgeItem)):
-        details, location = format_pull_request_details(fact), None
+    if isinstance(fact, SessionItem):
+        is_quote_new = normalize_words(fact.quote) not in normalize_words(action.text)
+        quote, location = shorten_text(fact.quote, _MAX_QUOTE_LENGTH) if is_quote_new else "", None
+        details = [build_spans(t"{shorten_text(fact.project.name)}: {format_resume(fact)}")]
+    elif isinstance(fact, ForgeItem):
+        details, location = [join_spans(", ", [(shorten_text(fact.project.name),), format_forge_link(fact)])], None
+    spans = _format_action(action, location)
     return Item(
-        _format_action(action, None if session_item else location),
-        DisplayPriority.REQUIRED,
-        action.facts,
-        details=details,
-        quote=shorten_text(session_item.quote, _MAX_QUOTE_LENGTH) if session_item and is_quote_new else "",
-        item_id=fact.id,
-        has_checkbox=True,
+        spans, DisplayPriority.REQUIRED, action.facts, details=details, quote=quote, item_id=fact.id, has_checkbox=True
     )
 
 
-def _format_session_origin(fact: Fact, item: SessionItem | None) -> Spans:
-    """Return the project of `fact`, the file and pull request of `item`, and the command that resumes the session."""
-    assert fact.location
-    references: list[Spans] = [(shorten_text(fact.project.name),)]
-    if item and item.file:
-        references.append((Code(item.file),))
-    if item and (link := item.pull_request):
-        references.append((Link(f"#{link.number}", link.url),))
-    title = shorten_name(get_session_title(fact) if isinstance(fact, OpenItemFact) else fact.text, _MAX_TITLE_LENGTH)
-    label = f"Resume “{title}”" if title else "Resume"
-    return build_spans(t"{join_spans(', ', references)}. {label}: {LocationSpan(fact.location)}")
+def _build_latest_note(context: BriefingContext, actions: list[Action]) -> Iterator[Item]:
+    """Name the workstream that the user worked on last, if the focus does not."""
+    latest = find_latest_workstream(context.workstreams)
+    if latest and all(action.workstream is not latest for action in actions):
+        line = build_workstream_line(latest, context.now, names_project=True)
+        yield Item(("Last worked on ", *line.spans), DisplayPriority.REQUIRED, line.facts, item_id=line.item_id)
 
 
 def _build_closure_notes(context: BriefingContext) -> Iterator[Item]:

@@ -17,12 +17,11 @@ from morning.briefing.render.document import (
     join_spans,
     shorten_name,
 )
-from morning.briefing.sections.forges import format_pull_request_details
-from morning.core.facts import Task
+from morning.briefing.sections.forges import format_forge_link
+from morning.core.facts import SessionItem, Task, get_item_url
 from morning.core.text import compute_key, format_count
 from morning.core.time import format_date
 from morning.items.merging import LONG_OVERDUE_DAYS, OpenItem
-from morning.items.pull_requests import get_item_url
 
 _HORIZON_DAYS = 21
 _MIN_LISTED = 4
@@ -48,7 +47,7 @@ def format_item_names(items: list[OpenItem], format_detail: Callable[[OpenItem],
 def _build_list_item(item: OpenItem, today: date) -> Item:
     text = ": ".join(filter(None, (shorten_name(item.fact.text, 120) + item.qualifier, format_timing(item, today))))
     priority = DisplayPriority.URGENT if item.is_urgent(today) else DisplayPriority.NORMAL
-    details = format_pull_request_details(item.fact) if get_item_url(item.fact) else []
+    details = [format_forge_link(item.fact)] if get_item_url(item.fact) else []
     return Item((text,), priority, [item.fact], details=details, item_id=item.fact.id)
 
 
@@ -62,10 +61,14 @@ def build_deadlines_section(context: BriefingContext, items: list[OpenItem]) -> 
 
 
 def build_reminders_section(context: BriefingContext, items: list[OpenItem]) -> Section:
-    """List the undated reminders until they stall. Those that no briefing has listed come first, and are cut last."""
+    """List the undated reminders and promises until they stall. New ones come first, and are cut last."""
     new_items, old_items = [], []
     for item in sorted(items, key=lambda item: item.last_changed_on, reverse=True):
-        if isinstance(item.fact, Task) and item.fact.is_reminder and not (item.fact.due_on or item.is_stalled):
+        fact = item.fact
+        is_reminder = (
+            fact.is_commitment if isinstance(fact, SessionItem) else isinstance(fact, Task) and fact.is_reminder
+        )
+        if is_reminder and not (fact.due_on or item.is_stalled):
             key = compute_key("reminder", item.fact.key, item.last_changed_on)
             list_item = _build_list_item(item, context.today)
             if key in context.shown_dates:

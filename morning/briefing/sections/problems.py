@@ -7,12 +7,12 @@ from contextlib import suppress
 from morning.briefing.context import BriefingContext
 from morning.briefing.render.document import Code, DisplayPriority, Item, Section, Spans
 from morning.core.errors import Problem, ProblemCode
+from morning.core.facts import SessionItem
 from morning.core.locations import SessionLocation
 from morning.core.source_records import ModelCallRecord
 from morning.core.text import compute_key, truncate_text
 from morning.core.time import SECONDS_PER_DAY, format_date, get_local_date
 from morning.history.retention import EXPIRY_WARNING_DAYS
-from morning.items.pull_requests import list_session_parts
 from morning.sessions.agents.registry import get_agent
 
 _MAX_LISTED = 8
@@ -76,7 +76,7 @@ def list_expiry_notices(context: BriefingContext) -> list[Problem]:
     facts = {
         part.session_id: (part, part.location.tool)
         for item in reversed(items)
-        for part in list_session_parts(item.fact)
+        if isinstance(part := item.fact, SessionItem)
         if isinstance(part.location, SessionLocation)
     }
     today, notices = context.today, []

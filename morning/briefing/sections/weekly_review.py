@@ -8,13 +8,12 @@ from morning.briefing.context import BriefingContext
 from morning.briefing.render.document import DisplayPriority, Item, Section, Strong, build_spans, shorten_name
 from morning.briefing.sections.calendar import build_meeting_total_notes
 from morning.briefing.sections.open_items import format_item_names
-from morning.core.facts import MergedPullRequest, OpenItemFact
-from morning.core.text import format_count, join_with_remainder
+from morning.core.facts import OpenItemFact
+from morning.core.text import join_with_remainder
 from morning.items.progress import get_stall_notice_key
 
 _MAX_PROJECTS = 8
 _MAX_NAMED_COMMITMENTS = 3
-_MAX_NAMED_MERGES = 5
 _MAX_NAMED_DEADLINES = 5
 
 
@@ -22,7 +21,6 @@ def build_review_section(context: BriefingContext, activity: Section, focus_keys
     """Return `activity` with the week's notes, which do not name the items in `focus_keys` again."""
     notes = [
         *_build_commitment_notes(context, focus_keys),
-        *_build_merge_notes(context),
         *_build_stall_notes(context, focus_keys),
         *_build_week_ahead_notes(context, focus_keys),
         *build_meeting_total_notes(context),
@@ -51,13 +49,6 @@ def _format_commitments(facts: list[OpenItemFact], focus_keys: set[str]) -> str:
     names = [shorten_name(fact.text, 60) for fact in facts if fact.key not in focus_keys]
     in_focus = [f"{len(facts) - len(names)} in today's focus"] if len(names) < len(facts) else []
     return join_with_remainder([*in_focus, *names], _MAX_NAMED_COMMITMENTS + len(in_focus))
-
-
-def _build_merge_notes(context: BriefingContext) -> Iterator[Item]:
-    if references := [event.reference for event in context.work_events if isinstance(event, MergedPullRequest)]:
-        count = format_count(len(references), "merged pull request")
-        names = join_with_remainder(references, _MAX_NAMED_MERGES)
-        yield Item(build_spans(t"{Strong('Delivered:')} {count}: {names}."), DisplayPriority.URGENT)
 
 
 def _build_stall_notes(context: BriefingContext, focus_keys: set[str]) -> Iterator[Item]:

@@ -7,7 +7,6 @@ from datetime import date, timedelta
 
 from morning.briefing.context import BriefingContext, reduce_context
 from morning.briefing.mode import MAX_GAP_DAYS
-from morning.briefing.projects import list_throwaway_sessions
 from morning.briefing.render.document import Document, Item, LocationSpan, Section, Spans, Strong
 from morning.briefing.standup.done import list_done_entries
 from morning.briefing.standup.entries import Entry
@@ -42,10 +41,6 @@ def assemble_standup(
     context: BriefingContext, completed_facts: Sequence[OpenItemFact], since: date, *, use_safe_titles: bool
 ) -> Standup:
     """Return the stand-up for `context`, whose `work_events` are those from `since` on."""
-    throwaway_keys = {session.key for session in list_throwaway_sessions(context)}
-    work_events = [event for event in context.work_events if event.key not in throwaway_keys]
-    # Only a source that was just reread has snapshots, so they would make two calls differ.
-    context = replace(context, work_events=work_events, snapshots=[])
     if use_safe_titles:
         context = replace(reduce_context(context), problems=context.problems)
         context.work_events = [event for event in context.work_events if not event.is_untrusted]

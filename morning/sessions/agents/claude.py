@@ -57,6 +57,9 @@ class _TranscriptState(Struct, omit_defaults=True):
 class TranscriptParser(DigestParser[_TranscriptState]):
     agent_state_type = _TranscriptState
 
+    def _is_tool_output(self, line: bytes) -> bool:
+        return _is_tool_result(line)
+
     def _is_unneeded(self, line: bytes) -> bool:
         return _is_tool_result(line) and not any(call_id.encode() in line for call_id in self._state.awaited_calls)
 

@@ -43,6 +43,7 @@ class DigestParser[AgentState](ABC):
             if digest.is_cut_off or state.is_headless:
                 break
             is_unneeded = self._is_unneeded(line)
+            state.has_pending_call = state.has_pending_call and not self._is_tool_output(line)
             record = decode_record(line, header_only=is_unneeded)
             if line and not record and not line.endswith(b"\n"):
                 break  # Still being written.
@@ -57,6 +58,10 @@ class DigestParser[AgentState](ABC):
                 self._parse_record(record, timestamp)
         self._flush_answer()
         state.agent_state = encode(self._agent_state).decode()
+
+    def _is_tool_output(self, line: bytes) -> bool:
+        """Return whether `line` ends a tool call. An agent that records no wait for permission keeps this default."""
+        return True
 
     @abstractmethod
     def _is_unneeded(self, line: bytes) -> bool:
@@ -100,7 +105,7 @@ class DigestParser[AgentState](ABC):
         state.awaited_calls, state.awaited_tests, state.awaited_git_commands = {}, {}, {}
 
     def _replace_answer(self, turn: Turn, text: str) -> None:
-        self._raw_answer, turn.ending_detail = text, ""
+        self._raw_answer, turn.ending_detail, self._state.has_pending_call = text, "", False
 
     def _flush_answer(self) -> None:
         if self._raw_answer:

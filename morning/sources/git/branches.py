@@ -118,6 +118,7 @@ def build_branch_facts(
         repository, [commit for commit in commits if commit.authored_at <= end], co_authored=True
     )
     user_hashes = {commit.hash for commit in commits} - find_excluded_commits(config, repository, commits)
+    remote_names = {name.split("/", 3)[-1] for name in graph.history.refs if name.startswith("refs/remotes/")}
     facts: list[Branch | UnpushedBranch] = []
     for branch in branches:
         own_commits = [commit for commit in branch.commits if commit.hash in user_hashes and not commit.is_merge]
@@ -139,6 +140,7 @@ def build_branch_facts(
                 pull_request_number=branch.pull_request_number,
                 commit_count=len(own_commits),
                 unpushed_count=len(unpushed_commits),
+                is_pushed=branch.name in remote_names,
                 last_commit_at=last_commit.authored_at if last_commit else 0,
                 last_commit_subject=last_commit.subject if last_commit else "",
             )

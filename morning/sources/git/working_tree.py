@@ -25,7 +25,7 @@ lazy from morning.sources.notes.task_lists import read_project_tasks
 
 _TASK_FILE_NAMES = ("TODO.md", "TASKS.md")
 _MAX_INSPECTED_FILES = 200
-_MAX_LISTED_FILES = 5
+_MAX_LISTED_FILES = 50
 _BRANCH_HEADER = re.compile(r"## (?:No commits yet on )?([^ ]+?)(?:\.\.\..*)?")  # A detached HEAD does not match.
 
 

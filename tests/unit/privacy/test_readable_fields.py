@@ -5,7 +5,6 @@ from morning.core import facts
 from morning.core.facts import PullRequest, SessionItem, Task, UnpushedBranch
 from morning.core.locations import SessionLocation
 from morning.core.project import Project
-from morning.items.pull_requests import get_session_title
 from morning.privacy.readable_fields import reduce_fact
 
 

@@ -1,5 +1,6 @@
-"""Lists the open items: as they are now, or as stored for shell completion."""
+"""Brings the stored facts up to date between runs, and builds a context from them."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from datetime import datetime
 
@@ -9,19 +10,16 @@ from morning.briefing.context import BriefingContext
 from morning.briefing.context_builder import build_context
 from morning.briefing.mode import determine_mode
 from morning.briefing.ranking import sort_by_urgency
-from morning.commands.item_states import get_latest_focus, list_open_focus
 from morning.core.config import Config
-from morning.core.facts import Fact, OpenItemFact
 from morning.core.source_records import SourceResult
-from morning.items.merging import merge_occurrences
-from morning.items.pull_requests import join_pull_requests
-from morning.items.tables import get_occurrences, get_overrides, mark_items_shown
+from morning.items.tables import mark_items_shown
 from morning.run.checkboxes import import_checked_items
 from morning.run.collection import SourceCollector
 from morning.sources.forges.registry import list_enabled_forges
 from morning.sources.registry import LOCAL_SOURCE_NAMES
 from morning.state.connection import Database, begin_transaction, is_state_directory_read_only
 from morning.state.database import open_database
+from morning.state.source_states import get_last_scan
 
 
 def open_database_for_refresh(config: Config) -> AbstractContextManager[Database]:
@@ -55,9 +53,7 @@ def refresh_work_sources(
 def build_current_context(config: Config, now: datetime, *, marks_shown: bool = False) -> BriefingContext:
     """Return a context whose open items are current, most urgent first. Its events are those of the last run."""
     with open_database_for_refresh(config) as database:
-        results = refresh_work_sources(config, now, database)
-        mode = determine_mode(database, now, "daily", is_away=False)
-        context = build_context(config, now, database, results, mode, includes_news=False)
+        context = build_stored_context(config, now, database, refresh_work_sources(config, now, database))
         if marks_shown:
             with begin_transaction(database):
                 mark_items_shown(database, (item.fact for item in context.open_items))
@@ -65,17 +61,13 @@ def build_current_context(config: Config, now: datetime, *, marks_shown: bool = 
     return context
 
 
-def list_stored_loops(config: Config, now: datetime, *, is_open: bool) -> list[Fact]:
-    """Return the open loops or, if `is_open` is false, the closed and snoozed ones."""
-    with open_database("read", config) as database:
-        items = join_pull_requests(merge_occurrences(get_occurrences(database), get_overrides(database), now.date()))
-        open_focus_keys = {focus.fact.key for focus in list_open_focus(now, database)}
-        focus_facts = [focus.fact for focus in get_latest_focus(now, database)]
-    return [
-        *(
-            fact
-            for fact in focus_facts
-            if not isinstance(fact, OpenItemFact) and (fact.key in open_focus_keys) == is_open
-        ),
-        *(item.fact for item in items if (item.state == "open") == is_open),
-    ]
+def build_stored_context(
+    config: Config, now: datetime, database: Database, results: Mapping[str, SourceResult] = frozendict()
+) -> BriefingContext:
+    """Return the context of the user's work from what is stored, with the problems in `results`. It reads no source."""
+    source_names = (*LOCAL_SOURCE_NAMES, *list_enabled_forges(config))
+    scans = [scan for name in LOCAL_SOURCE_NAMES if (scan := get_last_scan(database, name))]
+    unstored_work = [*(scan.unstored_events or []) for scan in scans]
+    all_results = dict.fromkeys(source_names, SourceResult()) | dict(results)
+    mode = determine_mode(database, now, "daily", is_away=False)
+    return build_context(config, now, database, all_results, mode, unstored_work, includes_news=False)

@@ -1,0 +1,153 @@
+"""A workstream's entry in Today's Focus, and the In Progress section."""
+
+from datetime import datetime
+
+from morning.briefing.context import BriefingContext
+from morning.briefing.render.document import (
+    Code,
+    DisplayPriority,
+    Item,
+    Link,
+    LocationSpan,
+    Section,
+    Spans,
+    Strong,
+    build_spans,
+    join_spans,
+    shorten_name,
+    shorten_text,
+)
+from morning.core.facts import Fact, OpenItemFact, Plan, PullRequest, UnpushedBranch, is_pull_request_link
+from morning.core.text import capitalize_first, format_count, join_with_remainder, normalize_words, terminate_sentence
+from morning.core.time import format_date
+from morning.workstreams.assembly import Workstream, find_latest_workstream
+from morning.workstreams.status import describe_branch, list_current_loops
+
+_MAX_LISTED = 5
+_MAX_STEP_LENGTH = 130
+_MAX_QUOTE_LENGTH = 120
+_MAX_OTHER_LOOPS = 2
+_MAX_DAYS_FOR_WEEKDAY = 6
+
+
+def build_workstream_focus_item(workstream: Workstream, step: str, now: datetime) -> Item:
+    """Return the entry of `workstream`, whose next step is worded as `step`."""
+    evidence, fact = workstream.evidence, workstream.fact
+    title = Strong(terminate_sentence(shorten_text(fact.text)))
+    sentences = [_format_step(workstream, step), format_stop_time(workstream, now)]
+    state: list[Spans] = [(phrase,) for phrase in describe_branch(evidence)]
+    if evidence.changes and evidence.session and evidence.session.edited_files:
+        state.append(build_spans(t"last edit {Code(evidence.session.edited_files[-1])}"))
+    elif evidence.changes:
+        state[0] = (
+            f"{evidence.changes.text} ({join_with_remainder(evidence.changes.file_names, 3).replace(';', ',')})",
+        )
+    state += [
+        build_spans(t"notes in {LocationSpan(plan.location)}")
+        for plan in evidence.list_facts(Plan)
+        if plan.is_handoff and plan.location
+    ]
+    place = join_spans(
+        ", ",
+        [
+            (shorten_text(fact.project.name),),
+            (Code(fact.branch),) if fact.branch else (),
+            format_pull_request(workstream),
+        ],
+    )
+    details = [join_spans(": ", [place, join_spans(", ", state)])]
+    other_loops = [loop for loop in list_current_loops(evidence) if loop != workstream.step.loop]
+    if other_loops:
+        names = join_with_remainder([shorten_name(loop.text, 80) for loop in other_loops], _MAX_OTHER_LOOPS)
+        details.append((f"Also: {names}.",))
+    quote = workstream.step.quote
+    is_quote_new = normalize_words(quote) not in normalize_words(f"{fact.text} {step}")
+    if quote and not workstream.step.loop:
+        quote = f"You: {quote}"
+    return Item(
+        build_spans(t"{title} {' '.join(filter(None, sentences))} {format_resume(fact)}"),
+        DisplayPriority.REQUIRED,
+        [fact, *_list_stated_loops(workstream), *other_loops[:_MAX_OTHER_LOOPS]],
+        details=details,
+        quote=shorten_text(quote, _MAX_QUOTE_LENGTH) if is_quote_new else "",
+        item_id=fact.id,
+        has_checkbox=True,
+    )
+
+
+def build_in_progress_section(context: BriefingContext, focus_keys: set[str]) -> Section:
+    """List the unfinished workstreams that are not in `focus_keys`, and count those that have long been idle."""
+    latest = find_latest_workstream(context.workstreams)
+    others = [other for other in context.workstreams if other.fact.key not in focus_keys and other is not latest]
+    listed = sorted((other for other in others if other.is_listed), key=lambda other: other.status != "needs_you")
+    names_project = len({workstream.fact.project.id for workstream in context.workstreams}) > 1
+    items = [build_workstream_line(workstream, context.now, names_project=names_project) for workstream in listed]
+    idle_count = sum(not (other.is_listed or other.is_hidden or other.status == "finished") for other in others)
+    idle_note = Item(
+        (f"{format_count(idle_count, 'unfinished workstream')} with no work for a week or more.",), DisplayPriority.LOW
+    )
+    notes = [idle_note] if idle_count else []
+    return Section("In Progress", items, _MAX_LISTED, notes=notes if items else [], format_overflow=_format_overflow)
+
+
+def build_workstream_line(workstream: Workstream, now: datetime, *, names_project: bool) -> Item:
+    fact = workstream.fact
+    place = join_spans(
+        ", ", [(shorten_text(fact.project.name),) if names_project else (), format_pull_request(workstream)]
+    )
+    title = build_spans(t"{Strong(shorten_text(fact.text))} ({place})") if place else (Strong(shorten_text(fact.text)),)
+    state = capitalize_first(", ".join(describe_branch(workstream.evidence)))
+    sentences = [
+        _format_step(workstream, workstream.step.text),
+        state and f"{state}.",
+        format_stop_time(workstream, now),
+    ]
+    return Item(
+        build_spans(t"{title}: {' '.join(filter(None, sentences))} {format_resume(fact)}"),
+        DisplayPriority.URGENT if workstream.status == "needs_you" else DisplayPriority.HIGH,
+        [fact, *_list_stated_loops(workstream)],
+        item_id=fact.id,
+    )
+
+
+def _list_stated_loops(workstream: Workstream) -> list[OpenItemFact]:
+    """Return the open items that the step and the state of the branch stand for."""
+    return [
+        loop
+        for loop in workstream.loops
+        if loop == workstream.step.loop or isinstance(loop, PullRequest | UnpushedBranch) or is_pull_request_link(loop)
+    ]
+
+
+def _format_step(workstream: Workstream, step: str) -> str:
+    if workstream.status == "finished":
+        return "Looks finished."
+    plan, prefix = workstream.evidence.plan, "An agent is working on it. " if workstream.status == "running" else ""
+    progress = (
+        f"task {plan.done_count + 1} of {plan.total_count}" if plan and plan.done_count < plan.total_count else ""
+    )
+    text = "; ".join(filter(None, (shorten_name(step, _MAX_STEP_LENGTH), progress)))
+    return (prefix + (terminate_sentence(capitalize_first(text)) if text else "")).strip()
+
+
+def format_stop_time(workstream: Workstream, now: datetime) -> str:
+    if not workstream.evidence.active_at or workstream.status == "running":
+        return ""
+    stopped_at = datetime.fromtimestamp(workstream.evidence.active_at)
+    age_days = (now.date() - stopped_at.date()).days
+    if age_days > _MAX_DAYS_FOR_WEEKDAY:
+        return f"Stopped {format_date(stopped_at.date(), now.date())}."
+    return f"Stopped {stopped_at:%a %H:%M}." if age_days else f"Stopped at {stopped_at:%H:%M}."
+
+
+def format_pull_request(workstream: Workstream) -> Spans:
+    reference, url = workstream.get_pull_request_link()
+    return (Link(reference, url),) if url else tuple(filter(None, [reference]))
+
+
+def format_resume(fact: Fact) -> Code:
+    return Code(f"morning resume {fact.id}")
+
+
+def _format_overflow(hidden_items: list[Item]) -> Spans:
+    return build_spans(t"{len(hidden_items)} more: {Code('morning now')}.")

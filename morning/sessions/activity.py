@@ -1,0 +1,106 @@
+"""Builds the facts about a session: what happened on each day, and where its work on each branch stands."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from morning.core.facts import BranchSession, SessionActivity
+from morning.core.project import SHARED_BRANCHES
+from morning.core.session_digest import Prompt, SessionDigest, Turn
+from morning.core.source_records import SourceRequest
+from morning.core.text import compute_key, is_question
+from morning.core.time import get_local_date
+from morning.sessions.projects import build_session_location, build_session_project
+from morning.workstreams.title import is_substantial, phrase_request
+
+_MAX_BRIEF_PROMPT_COUNT = 2
+_MAX_EDITED_FILES = 5
+
+
+def build_activities(digest: SessionDigest, request: SourceRequest) -> Iterator[SessionActivity]:
+    """Yield one event for each day and branch on which `digest` has prompts."""
+    turns = sorted((turn for turn in digest.turns if turn.prompts), key=lambda turn: turn.started_at)
+    for _, group in groupby(turns, key=lambda turn: (get_local_date(turn.started_at), turn.branch)):
+        day_turns = list(group)
+        last_turn = day_turns[-1]
+        # After the first run, earlier days have been reported, and their events may have expired from storage.
+        if last_turn.started_at < request.history_start and not (last_turn is turns[-1] and request.is_first_run):
+            continue
+        yield SessionActivity(
+            key=last_turn.prompts[0].activity_key,
+            text=digest.title,
+            is_untrusted=False,
+            project=build_session_project(digest),
+            location=build_session_location(digest),
+            scope=digest.path,
+            occurred_at=last_turn.started_at,
+            branch=last_turn.branch,
+            prompt_count=len(day_turns),
+            edited_file_count=len({*turn.edited_files for turn in day_turns}),
+            ending=digest.turns[-1].ending if last_turn is turns[-1] else "completed",
+            is_throwaway=_is_throwaway(digest),
+        )
+
+
+def build_branch_sessions(digest: SessionDigest) -> Iterator[BranchSession]:
+    turns_by_branch = defaultdict[str, list[Turn]](list)
+    for turn in digest.turns:
+        turns_by_branch[turn.branch].append(turn)
+    for branch, turns in turns_by_branch.items():
+        if prompts := [*turn.prompts for turn in turns]:
+            yield _build_branch_session(digest, branch, turns, prompts)
+
+
+def _build_branch_session(
+    digest: SessionDigest, branch: str, turns: list[Turn], prompts: list[Prompt]
+) -> BranchSession:
+    requests = [prompt.text for prompt in prompts if is_substantial(prompt.text)]
+    is_current_branch = turns[-1] is digest.turns[-1]
+    # A generated title describes how the session started, which may have been other work on another branch.
+    first_feature_branch = next((turn.branch for turn in digest.turns if turn.branch not in SHARED_BRANCHES), branch)
+    generated_title = digest.plan_title or digest.generated_title if branch == first_feature_branch else ""
+    prefix = f"{digest.start_directory}/"
+    edited_files = dict.fromkeys(reversed([*turn.edited_files for turn in turns]))
+    edited_names = [
+        path.removeprefix(prefix) for path in edited_files if path.startswith(prefix) or not os.path.isabs(path)
+    ]
+    return BranchSession(
+        key=compute_key("branch session", digest.session_id, branch),
+        text=digest.custom_title or generated_title,
+        is_untrusted=False,
+        project=build_session_project(digest),
+        branch=branch,
+        location=build_session_location(digest),
+        scope=digest.path,
+        has_custom_title=bool(digest.custom_title),
+        goal=phrase_request(requests[0]) if requests else "",
+        last_prompt=requests[-1] if requests else "",
+        prompted_at=max(prompt.timestamp for prompt in prompts),
+        ended_at=turns[-1].ended_at,
+        has_moved_on=not is_current_branch,
+        ending=turns[-1].ending if is_current_branch else "completed",
+        has_pending_call=is_current_branch and digest.parser_state.has_pending_call,
+        has_last_turn_committed=bool(turns[-1].commit_subjects),
+        completed_turn_started_at=max((turn.started_at for turn in turns if turn.ending == "completed"), default=0),
+        edited_files=tuple(reversed(edited_names[:_MAX_EDITED_FILES])),
+        last_test=next((turn.test_runs[-1] for turn in reversed(turns) if turn.test_runs), None),
+        pull_request=next((link for link in reversed(digest.pull_requests) if link.branch == branch), None),
+        is_throwaway=_is_throwaway(digest),
+    )
+
+
+def _is_throwaway(digest: SessionDigest) -> bool:
+    """Return whether `digest` is one or two prompts that changed nothing, and asked a question or said nothing."""
+    prompts = digest.prompts
+    if len(prompts) > _MAX_BRIEF_PROMPT_COUNT or any(map(_has_work, digest.turns)):
+        return False
+    is_empty = not any(turn.tool_call_count for turn in digest.turns) and not any(
+        len(prompt.text.split()) > 1 for prompt in prompts
+    )
+    return is_question(prompts[0].text) or (is_empty and not digest.custom_title)
+
+
+def _has_work(turn: Turn) -> bool:
+    is_cut_short = turn.ending not in ("completed", "unfinished")
+    return bool(turn.edited_files or turn.commit_subjects or turn.test_runs or turn.tasks or is_cut_short)

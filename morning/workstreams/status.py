@@ -1,0 +1,140 @@
+"""Decides where a workstream stands, and what its next step is."""
+
+import dataclasses
+from dataclasses import dataclass
+
+from morning.core.facts import BranchSession, OpenItemFact, PullRequest, SessionItem, SuspendedWork, WorkstreamStatus
+from morning.core.project import SHARED_BRANCHES
+from morning.core.text import format_count
+from morning.workstreams.grouping import Evidence
+
+# A transcript's last record precedes the commit that its last tool call made, and git's dates are whole seconds.
+_COMMIT_TOLERANCE_SECONDS = 2
+_BLOCKING_STATUSES = ("failing", "changes_requested", "conflicting")
+_RULES_BY_PRECEDENCE = ("question", "plan", "test", "model", "error", "interruption")
+
+
+@dataclass(frozen=True)
+class Step:
+    status: WorkstreamStatus
+    text: str = ""
+    quote: str = ""
+    loop: OpenItemFact | None = None  # The open item that `text` states.
+
+
+def determine_step(evidence: Evidence, now: float) -> Step:
+    """Return the status of `evidence` at the timestamp `now`, with the first step that applies."""
+    step = _find_blocking_step(evidence, now) or _find_own_step(evidence) or _find_waiting_step(evidence)
+    session = evidence.session
+    if session and session.is_running(now):
+        return dataclasses.replace(step, status="running")
+    return step
+
+
+def list_current_loops(evidence: Evidence) -> list[SessionItem]:
+    """Return the open steps that sessions left, the most useful first, without those that later work overtook."""
+    loops = [
+        loop
+        for loop in evidence.list_open_facts(SessionItem)
+        if loop.category in ("next_action", "decision") and loop.rule in _RULES_BY_PRECEDENCE
+        if loop.rule == "model" or not _is_overtaken(loop, evidence)
+    ]
+    return sorted(loops, key=lambda loop: (_RULES_BY_PRECEDENCE.index(loop.rule), -loop.recorded_at))
+
+
+def _is_overtaken(loop: SessionItem, evidence: Evidence) -> bool:
+    """Return whether a commit or a completed turn followed `loop`. Only another test run overtakes a failure."""
+    if _has_commit_since(evidence, loop.recorded_at) or loop.recorded_at < evidence.merged_at:
+        return True
+    sessions = [session for session in evidence.list_facts(BranchSession) if not session.is_throwaway]
+    if loop.rule == "test":
+        runs = (session.last_test for session in sessions if session.last_test)
+        return any(run.has_passed and run.timestamp > loop.recorded_at for run in runs)
+    return any(session.completed_turn_started_at > loop.recorded_at for session in sessions)
+
+
+def _has_commit_since(evidence: Evidence, timestamp: float) -> bool:
+    return evidence.last_commit_at > timestamp + _COMMIT_TOLERANCE_SECONDS
+
+
+def _find_blocking_step(evidence: Evidence, now: float) -> Step | None:
+    """Return the step that only the user can take before anything else can happen, if there is one."""
+    if operation := next(iter(evidence.list_open_facts(SuspendedWork)), None):
+        return Step("needs_you", f"Finish the {operation.summary}", loop=operation)
+    loops, session = list_current_loops(evidence), evidence.session
+    if loops and loops[0].rule in ("question", "plan"):
+        return _build_loop_step("needs_you", loops[0])
+    if session and session.is_blocked(now) and not _is_turn_settled(evidence, session):
+        return Step("needs_you", "Its session waits for you to approve or answer something", session.last_prompt)
+    for pull_request in evidence.list_open_facts(PullRequest):
+        is_ready = pull_request.status == "approved" and not (evidence.unpushed_count or evidence.changes or loops)
+        if is_ready or pull_request.status in _BLOCKING_STATUSES:
+            return Step("needs_you", pull_request.text, loop=pull_request)
+    return None
+
+
+def _is_turn_settled(evidence: Evidence, session: BranchSession) -> bool:
+    """Return whether git shows that the work of the session's last turn was saved, however that turn ended."""
+    is_committed = session.has_last_turn_committed or evidence.last_commit_at >= int(session.prompted_at)
+    return session.ended_at < evidence.merged_at or (is_committed and not evidence.changes)
+
+
+def _find_own_step(evidence: Evidence) -> Step | None:
+    """Return the next step of the user's own work: a loop, the plan's next task, or what git shows."""
+    if loops := list_current_loops(evidence):
+        return _build_loop_step("in_progress", loops[0])
+    if not (git_step := _find_git_step(evidence)):
+        return None
+    last_prompt = evidence.session.last_prompt if evidence.session else ""
+    return Step("in_progress", (evidence.plan and evidence.plan.text) or git_step, last_prompt)
+
+
+def _find_git_step(evidence: Evidence) -> str:
+    state, session, pull_request = evidence.state, evidence.session, evidence.pull_request
+    if evidence.changes:
+        return "Finish or commit the changes"
+    if session and session.ending in ("interrupted", "error") and not _is_turn_settled(evidence, session):
+        return "Finish the interrupted request"
+    if evidence.unpushed_count:
+        return "Push the commits"
+    if pull_request:
+        return pull_request.text if pull_request.status == "draft" else ""
+    if not state or state.status not in ("new", "unmerged") or evidence.merged_at:
+        return ""
+    if not state.commit_count:
+        return "Continue its session" if session else ""
+    if evidence.has_forge and state.is_pushed:
+        return "Open a pull request"
+    return "Check the review of its pull request" if evidence.link else "Finish it, or get it merged"
+
+
+def _find_waiting_step(evidence: Evidence) -> Step:
+    if pull_request := evidence.pull_request:
+        return Step("waiting", loop=pull_request)
+    return Step("finished")
+
+
+def _build_loop_step(status: WorkstreamStatus, loop: SessionItem) -> Step:
+    text = f"Answer “{loop.text}”" if loop.text.endswith("?") else loop.text
+    return Step(status, text, loop.quote, loop)
+
+
+def describe_branch(evidence: Evidence) -> list[str]:
+    """Return phrases for what git and the forge show, such as "3 uncommitted files" and "checks failing"."""
+    state, phrases = evidence.state, []
+    if evidence.changes:
+        phrases.append(evidence.changes.text)
+    if evidence.unpushed_count:
+        phrases.append(format_count(evidence.unpushed_count, "unpushed commit"))
+    if evidence.pull_request:
+        phrases.append(evidence.pull_request.detail)
+    elif evidence.merged_at:
+        phrases.append("merged")
+    elif not state:
+        phrases += ["branch deleted"] if evidence.has_repository and evidence.branch not in SHARED_BRANCHES else []
+    elif state.status != "shared" and not state.commit_count:
+        phrases.append("no commit yet" if state.status == "new" else "no commit of yours")
+    elif state.status == "unmerged" and not evidence.unpushed_count:
+        commits = format_count(state.commit_count, "commit") + (" pushed" if state.is_pushed else "")
+        phrases += [commits, "no pull request" if evidence.has_forge and state.is_pushed else "not merged"]
+    return phrases
