@@ -135,7 +135,8 @@ def format_count(count: int, noun: str) -> str:
     """Return `count` and `noun` in the matching number, as in "1 story" and "2 stories"."""
     if count == 1:
         return f"1 {noun}"
-    return f"{count} {re.sub(r'(?<=[^aeiou])y$', 'ie', noun)}s"
+    stem = re.sub(r"(?<=[^aeiou])y$", "ie", noun)
+    return f"{count} {stem}{'es' if stem.endswith('ch') else 's'}"
 
 
 def compute_key(*parts: object) -> str:

@@ -26,6 +26,7 @@ from morning.briefing.tables import (
 )
 from morning.core.config import Config
 from morning.core.errors import MorningError
+from morning.core.facts import is_pull_request_link
 from morning.core.locations import SessionLocation
 from morning.core.paths import get_state_path
 from morning.core.text import compute_key
@@ -78,7 +79,9 @@ def publish_briefing(
     with begin_transaction(database):
         set_pending_publication(database, publication)
         shown_items = (*section.visible_items for section in briefing.document.sections)
-        mark_items_shown(database, (*item.facts for item in shown_items))
+        mark_items_shown(
+            database, (fact for item in shown_items for fact in item.facts if not is_pull_request_link(fact))
+        )
         for text in contents.values():
             save_written_fingerprint(database, compute_fingerprint(text), today)
     files.write_files_atomically(

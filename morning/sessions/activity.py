@@ -1,6 +1,7 @@
 """Builds the facts about a session: what happened on each day, and where its work on each branch stands."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
@@ -16,6 +17,8 @@ from morning.workstreams.title import is_substantial, phrase_request
 
 _MAX_BRIEF_PROMPT_COUNT = 2
 _MAX_EDITED_FILES = 5
+_MIN_QUOTE_KEYWORDS = 6  # A shorter prompt, such as "run the formatter", does not recall the task.
+_PASTED_TEXT = re.compile(r"[<{|│─`].*[>}|│─]|^\W{2}")
 
 
 def build_activities(digest: SessionDigest, request: SourceRequest) -> Iterator[SessionActivity]:
@@ -55,7 +58,8 @@ def build_branch_sessions(digest: SessionDigest) -> Iterator[BranchSession]:
 def _build_branch_session(
     digest: SessionDigest, branch: str, turns: list[Turn], prompts: list[Prompt]
 ) -> BranchSession:
-    requests = [prompt.text for prompt in prompts if is_substantial(prompt.text)]
+    requests = [phrase_request(prompt.text) for prompt in prompts]
+    requests = [request for request in requests if is_substantial(request) and not _PASTED_TEXT.search(request)]
     is_current_branch = turns[-1] is digest.turns[-1]
     # A generated title describes how the session started, which may have been other work on another branch.
     first_feature_branch = next((turn.branch for turn in digest.turns if turn.branch not in SHARED_BRANCHES), branch)
@@ -74,8 +78,10 @@ def _build_branch_session(
         location=build_session_location(digest),
         scope=digest.path,
         has_custom_title=bool(digest.custom_title),
-        goal=phrase_request(requests[0]) if requests else "",
-        last_prompt=requests[-1] if requests else "",
+        goal=requests[0] if requests else "",
+        last_prompt=next(
+            (text for text in reversed(requests) if is_substantial(text, _MIN_QUOTE_KEYWORDS)), "".join(requests[:1])
+        ),
         prompted_at=max(prompt.timestamp for prompt in prompts),
         ended_at=turns[-1].ended_at,
         has_moved_on=not is_current_branch,

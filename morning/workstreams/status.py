@@ -1,6 +1,5 @@
 """Decides where a workstream stands, and what its next step is."""
 
-import dataclasses
 from dataclasses import dataclass
 
 from morning.core.facts import BranchSession, OpenItemFact, PullRequest, SessionItem, SuspendedWork, WorkstreamStatus
@@ -27,7 +26,7 @@ def determine_step(evidence: Evidence, now: float) -> Step:
     step = _find_blocking_step(evidence, now) or _find_own_step(evidence) or _find_waiting_step(evidence)
     session = evidence.session
     if session and session.is_running(now):
-        return dataclasses.replace(step, status="running")
+        return Step("running", quote=session.last_prompt)
     return step
 
 
@@ -102,10 +101,12 @@ def _find_git_step(evidence: Evidence) -> str:
     if not state or state.status not in ("new", "unmerged") or evidence.merged_at:
         return ""
     if not state.commit_count:
-        return "Continue its session" if session else ""
+        return "Pick up the session, which has no commit yet" if session else ""
     if evidence.has_forge and state.is_pushed:
         return "Open a pull request"
-    return "Check the review of its pull request" if evidence.link else "Finish it, or get it merged"
+    if evidence.link:
+        return f"Check #{evidence.link.number} for comments, and get it merged"
+    return "Open a pull request if it has none" if state.is_pushed else "Finish it and merge it"
 
 
 def _find_waiting_step(evidence: Evidence) -> Step:
@@ -132,9 +133,7 @@ def describe_branch(evidence: Evidence) -> list[str]:
         phrases.append("merged")
     elif not state:
         phrases += ["branch deleted"] if evidence.has_repository and evidence.branch not in SHARED_BRANCHES else []
-    elif state.status != "shared" and not state.commit_count:
-        phrases.append("no commit yet" if state.status == "new" else "no commit of yours")
-    elif state.status == "unmerged" and not evidence.unpushed_count:
+    elif state.status == "unmerged" and state.commit_count and not evidence.unpushed_count:
         commits = format_count(state.commit_count, "commit") + (" pushed" if state.is_pushed else "")
         phrases += [commits, "no pull request" if evidence.has_forge and state.is_pushed else "not merged"]
     return phrases

@@ -22,21 +22,22 @@ _REQUEST_PREFIX = re.compile(
     r"^(?:(?:ok|okay|now|next|then|and|also|please|great|thanks|(?:can|could) (?:you|we))\b[,.!]? +)+", re.I
 )
 _URL = re.compile(r"https?://\S+")
-_COMMIT_TYPE = re.compile(r"^[a-z]+(?:\([^)]*\))?!?: ")
 
 
 def choose_title(evidence: Evidence) -> str:
     """Return the first that says something: the pull request, the session, the branch, a prompt or a commit."""
     session, state = evidence.session, evidence.state
     is_feature_branch = evidence.branch not in SHARED_BRANCHES
-    last_subject = evidence.commits[-1].text if evidence.commits else state.last_commit_subject if state else ""
+    subjects = [commit.text for commit in evidence.commits]
+    if not subjects and state and state.last_commit_subject:
+        subjects = [state.last_commit_subject]
     candidates = (
         evidence.pull_request.title if evidence.pull_request else "",
         evidence.merge.title if evidence.merge else "",
         session.text if session and (session.has_custom_title or is_substantial(session.text, 2)) else "",
-        format_branch_words(evidence.branch) if is_feature_branch else "",
-        session.goal if session else "",
-        _COMMIT_TYPE.sub("", last_subject),
+        _restore_acronyms(format_branch_words(evidence.branch), subjects) if is_feature_branch else "",
+        session.goal if session and not (evidence.merged_at and subjects) else "",
+        subjects[0] if evidence.merged_at and subjects else "".join(subjects[-1:]),
         evidence.branch if is_feature_branch else evidence.project.name,
     )
     title = capitalize_first(truncate_text(next(filter(None, candidates), ""), _MAX_TITLE_LENGTH).rstrip("."))
@@ -57,12 +58,18 @@ def format_branch_words(branch: str) -> str:
     return " ".join(words) if sum(bool(_BRANCH_WORD.fullmatch(word)) for word in words) >= min_count else ""
 
 
+def _restore_acronyms(words: str, subjects: list[str]) -> str:
+    """Return `words` with the upper case that `subjects` give them, as "MFA" for "mfa"."""
+    acronyms = {word.lower(): word for subject in subjects for word in re.findall(r"\b[A-Z][A-Z\d]+\b", subject)}
+    return " ".join(acronyms.get(word, word) for word in words.split())
+
+
 def is_substantial(text: str, min_keyword_count: int = _MIN_PROMPT_KEYWORD_COUNT) -> bool:
     """Return whether `text` describes work, unlike "hi", "yes, go ahead" or a bare slash command."""
     words = _URL.sub("", text.partition(" ")[2] if text.startswith("/") else text)
     if not words.isascii() and " " not in words.strip():  # Chinese and Japanese have no spaces between words.
         return len(words) > 2 * min_keyword_count
-    return len(extract_keywords(words) - _CONTINUATION_KEYWORDS) >= min_keyword_count
+    return sum(not word.isdigit() for word in extract_keywords(words) - _CONTINUATION_KEYWORDS) >= min_keyword_count
 
 
 def phrase_request(prompt: str) -> str:

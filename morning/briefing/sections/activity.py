@@ -75,6 +75,9 @@ def _format_lines(
 ) -> list[Spans]:
     """Return a line for each of `activities`. Work on a shared branch has no one topic, so it gets the spare lines."""
     lines, spare_lines = list[Spans](), list[Spans]()
+    if len(activities) > max_count:  # Many merges must not displace the work that goes on.
+        merged = [activity for activity in activities if activity.has_merged]
+        activities = [*merged[: max_count // 2], *activities[len(merged) :], *merged[max_count // 2 :]]
     for activity in activities:
         fact = activity.workstream.fact
         summary = summaries.get(fact.key)
@@ -84,7 +87,11 @@ def _format_lines(
         else:
             lines.append(_format_activity(activity, summary, is_listed=fact.key in listed_keys))
     lines += [*spare_lines, *((line,) for line in report_lines)]
-    return lines if len(lines) <= max_count else [*lines[: max_count - 1], (f"And {len(lines) - max_count + 1} more.",)]
+    return (
+        lines
+        if len(lines) <= max_count
+        else [*lines[: max_count - 1], (f"{len(lines) - max_count + 1} more: ", Code("morning facts"), ".")]
+    )
 
 
 def _format_activity(activity: Activity, model_summary: str | None, *, is_listed: bool) -> Spans:

@@ -26,6 +26,7 @@ from morning.workstreams.status import describe_branch, list_current_loops
 _MAX_LISTED = 5
 _MAX_STEP_LENGTH = 130
 _MAX_QUOTE_LENGTH = 120
+_MAX_SUBJECT_LENGTH = 60
 _MAX_OTHER_LOOPS = 2
 _MAX_DAYS_FOR_WEEKDAY = 6
 
@@ -42,6 +43,10 @@ def build_workstream_focus_item(workstream: Workstream, step: str, now: datetime
         state[0] = (
             f"{evidence.changes.text} ({join_with_remainder(evidence.changes.file_names, 3).replace(';', ',')})",
         )
+    elif evidence.state and evidence.state.last_commit_subject and not evidence.merged_at:
+        subject = shorten_name(evidence.state.last_commit_subject, _MAX_SUBJECT_LENGTH)
+        if not fact.text.casefold().startswith(subject.casefold().rstrip("…")):
+            state.append((f"last commit “{subject}”",))
     state += [
         build_spans(t"notes in {LocationSpan(plan.location)}")
         for plan in evidence.list_facts(Plan)
@@ -63,7 +68,7 @@ def build_workstream_focus_item(workstream: Workstream, step: str, now: datetime
     quote = workstream.step.quote
     is_quote_new = normalize_words(quote) not in normalize_words(f"{fact.text} {step}")
     if quote and not workstream.step.loop:
-        quote = f"You: {quote}"
+        quote = f"You asked: {quote}"
     return Item(
         build_spans(t"{title} {' '.join(filter(None, sentences))} {format_resume(fact)}"),
         DisplayPriority.REQUIRED,
@@ -84,7 +89,7 @@ def build_in_progress_section(context: BriefingContext, focus_keys: set[str]) ->
     items = [build_workstream_line(workstream, context.now, names_project=names_project) for workstream in listed]
     idle_count = sum(not (other.is_listed or other.is_hidden or other.status == "finished") for other in others)
     idle_note = Item(
-        (f"{format_count(idle_count, 'unfinished workstream')} with no work for a week or more.",), DisplayPriority.LOW
+        build_spans(t"{format_count(idle_count, 'idle branch')}: {Code('morning now')}."), DisplayPriority.LOW
     )
     notes = [idle_note] if idle_count else []
     return Section("In Progress", items, _MAX_LISTED, notes=notes if items else [], format_overflow=_format_overflow)
@@ -121,7 +126,7 @@ def _list_stated_loops(workstream: Workstream) -> list[OpenItemFact]:
 
 def _format_step(workstream: Workstream, step: str) -> str:
     if workstream.status == "finished":
-        return "Looks finished."
+        return "Nothing was left open."
     plan, prefix = workstream.evidence.plan, "An agent is working on it. " if workstream.status == "running" else ""
     progress = (
         f"task {plan.done_count + 1} of {plan.total_count}" if plan and plan.done_count < plan.total_count else ""
