@@ -277,6 +277,7 @@ class BranchSession(BaseFact, frozen=True, kw_only=True, tag="branch_session"):
     has_moved_on: bool = False  # Its later turns are on another branch, so the next two do not apply.
     ending: Ending = "completed"
     has_pending_call: bool = False  # Its last record is a tool call with no result.
+    commit_subjects: tuple[Title, ...] = ()  # The last few.
     has_last_turn_committed: bool = False
     completed_turn_started_at: float = 0  # Of the last one.
     edited_files: tuple[Title, ...] = ()  # The last few, in order.

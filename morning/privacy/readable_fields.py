@@ -97,7 +97,11 @@ def _select_readable_text(fact: Fact) -> dict[str, object]:  # noqa: C901 - one 
         case _ if fact.is_untrusted:
             return {"text": _describe_untrusted_fact(fact), "location": None}
         case BranchSession():
-            return {"text": format_safe_title(fact.text, ""), "goal": format_safe_title(fact.goal, "")} | {
+            return {
+                "commit_subjects": fact.commit_subjects,
+                "text": format_safe_title(fact.text, ""),
+                "goal": format_safe_title(fact.goal, ""),
+            } | {
                 "last_test": fact.last_test
                 and TestRun("", [], timestamp=fact.last_test.timestamp, has_passed=fact.last_test.has_passed)
             }

@@ -17,6 +17,7 @@ from morning.workstreams.title import is_substantial, phrase_request
 
 _MAX_BRIEF_PROMPT_COUNT = 2
 _MAX_EDITED_FILES = 5
+_MAX_COMMIT_SUBJECTS = 5
 _MIN_QUOTE_KEYWORDS = 6  # A shorter prompt, such as "run the formatter", does not recall the task.
 _PASTED_TEXT = re.compile(r"[<{|│─`].*[>}|│─]|^\W{2}")
 
@@ -79,14 +80,13 @@ def _build_branch_session(
         scope=digest.path,
         has_custom_title=bool(digest.custom_title),
         goal=requests[0] if requests else "",
-        last_prompt=next(
-            (text for text in reversed(requests) if is_substantial(text, _MIN_QUOTE_KEYWORDS)), "".join(requests[:1])
-        ),
+        last_prompt=next((text for text in reversed(requests) if is_substantial(text, _MIN_QUOTE_KEYWORDS)), ""),
         prompted_at=max(prompt.timestamp for prompt in prompts),
         ended_at=turns[-1].ended_at,
         has_moved_on=not is_current_branch,
         ending=turns[-1].ending if is_current_branch else "completed",
         has_pending_call=is_current_branch and digest.parser_state.has_pending_call,
+        commit_subjects=tuple([*turn.commit_subjects for turn in turns][-_MAX_COMMIT_SUBJECTS:]),
         has_last_turn_committed=bool(turns[-1].commit_subjects),
         completed_turn_started_at=max((turn.started_at for turn in turns if turn.ending == "completed"), default=0),
         edited_files=tuple(reversed(edited_names[:_MAX_EDITED_FILES])),

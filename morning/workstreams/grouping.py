@@ -12,15 +12,12 @@ from morning.core.facts import (
     Fact,
     ForgeItem,
     MergedPullRequest,
-    OpenItemFact,
     Plan,
-    Priority,
     PullRequest,
     SessionActivity,
     SessionItem,
     SuspendedWork,
     UncommittedChanges,
-    UnpushedBranch,
 )
 from morning.core.project import DEFAULT_BRANCH_NAMES, SHARED_BRANCHES, Project, ProjectId
 from morning.core.session_digest import PullRequestLink
@@ -42,6 +39,7 @@ class Evidence:
     has_repository: bool = False  # Git listed the project's branches.
     has_forge: bool = False  # A forge reports on the project, so a branch without a pull request has none.
     merge_times: Container[float] = ()  # Of the project's merges. A squash at one is no work on the default branch.
+    has_landed_elsewhere: bool = False  # A commit of its sessions is on a shared branch, or on one that merged.
 
     def list_facts[T](self, fact_type: type[T]) -> list[T]:
         return [fact for fact in self.facts if isinstance(fact, fact_type)]
@@ -175,15 +173,18 @@ def group_evidence(facts: Iterable[Fact], items: Sequence[OpenItem]) -> list[Evi
     for item in items:
         if belongs_to_branch(item.fact):
             get_evidence(item.fact).items.append(item)
+    _flag_landed_sessions(list(groups.values()))
     return list(groups.values())
 
 
-def belongs_to_branch(fact: OpenItemFact) -> bool:
-    """Return whether `fact` is about a branch. A promise is rarely about the one that it was typed on."""
-    if isinstance(fact, SessionItem):
-        return not fact.is_commitment
-    return isinstance(fact, PullRequest | UnpushedBranch) or is_stopped_operation(fact)
-
-
-def is_stopped_operation(fact: OpenItemFact) -> bool:
-    return isinstance(fact, SuspendedWork) and fact.priority >= Priority.NOW
+def _flag_landed_sessions(groups: list[Evidence]) -> None:
+    """Set `has_landed_elsewhere`. Work is often pushed under another name than that of the branch it was made on."""
+    landed = {
+        (evidence.project.id, commit.text)
+        for evidence in groups
+        if evidence.merged_at or evidence.branch in SHARED_BRANCHES
+        for commit in evidence.commits
+    }
+    for evidence in groups:
+        subjects = (*session.commit_subjects for session in evidence.list_facts(BranchSession))
+        evidence.has_landed_elsewhere = any((evidence.project.id, subject) in landed for subject in subjects)

@@ -101,12 +101,12 @@ def _find_git_step(evidence: Evidence) -> str:
     if not state or state.status not in ("new", "unmerged") or evidence.merged_at:
         return ""
     if not state.commit_count:
-        return "Pick up the session, which has no commit yet" if session else ""
+        return "Pick up the session, which has no commit yet" if session and not evidence.has_landed_elsewhere else ""
     if evidence.has_forge and state.is_pushed:
         return "Open a pull request"
     if evidence.link:
         return f"Check #{evidence.link.number} for comments, and get it merged"
-    return "Open a pull request if it has none" if state.is_pushed else "Finish it and merge it"
+    return "Continue it until it merges"
 
 
 def _find_waiting_step(evidence: Evidence) -> Step:

@@ -13,6 +13,7 @@ _MIN_PROMPT_KEYWORD_COUNT = 3
 _TICKET_KEY = re.compile(
     r"(?:^|/)(?!(?:phase|step|part|release)-)([a-z]{2,10}-[1-9]\d{0,5})(?=$|[/_-](?!\d))", re.IGNORECASE
 )
+_GENERATED_SUFFIX = re.compile(r"^(claude/.*)-\w{5}$")  # Claude Code on the web appends one.
 _BRANCH_WORD = re.compile(r"[^\W\d_]{2,}")
 _CONTINUATION_KEYWORDS = extract_keywords(
     "yes yeah yep no ok okay sure please go ahead continue proceed try again retry resume keep going carry thanks good "
@@ -53,7 +54,9 @@ def find_ticket_key(branch: str) -> str:
 
 def format_branch_words(branch: str) -> str:
     """Return the last part of `branch` as a phrase, without its ticket key. Return "" if that says too little."""
-    words = re.split(r"[-_]+", _TICKET_KEY.sub("/", branch).rpartition("/")[2].strip("-_"))
+    words = re.split(
+        r"[-_]+", _TICKET_KEY.sub("/", _GENERATED_SUFFIX.sub(r"\1", branch)).rpartition("/")[2].strip("-_")
+    )
     min_count = 1 if find_ticket_key(branch) else _MIN_BRANCH_WORD_COUNT
     return " ".join(words) if sum(bool(_BRANCH_WORD.fullmatch(word)) for word in words) >= min_count else ""
 

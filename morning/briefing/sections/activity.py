@@ -82,8 +82,10 @@ def _format_lines(
         fact = activity.workstream.fact
         summary = summaries.get(fact.key)
         if fact.branch in SHARED_BRANCHES and not summary:
-            first_line, *others = _list_shared_branch_lines(activity, is_named=len(activities) > 1)
-            lines, spare_lines = [*lines, first_line], spare_lines + others
+            shared_lines = list(_list_shared_branch_lines(activity, is_named=len(activities) > 1))
+            first_count = 1 if activity.commits else 0
+            lines += shared_lines[:first_count]
+            spare_lines += shared_lines[first_count:]
         else:
             lines.append(_format_activity(activity, summary, is_listed=fact.key in listed_keys))
     lines += [*spare_lines, *((line,) for line in report_lines)]
@@ -118,7 +120,7 @@ def _list_shared_branch_lines(activity: Activity, *, is_named: bool) -> Iterator
     texts = [shorten_sentence(summary, _MAX_SUMMARY_LENGTH) for summary in activity.list_summaries()]
     texts += [shorten_name(commit.text, _MAX_SUBJECT_LENGTH) for commit in reversed(activity.commits)]
     titles = (session.text for session in reversed(activity.sessions) if is_substantial(session.text, 1))
-    texts = texts or [f"Worked on “{shorten_name(title, _MAX_SUBJECT_LENGTH)}”" for title in titles] or ["A session"]
+    texts = texts or [f"Worked on “{shorten_name(title, _MAX_SUBJECT_LENGTH)}”" for title in titles]
     branch = activity.workstream.fact.branch
     for text in dict.fromkeys(texts):
         yield build_spans(t"{Code(branch)}: {text}") if is_named and branch else (text,)

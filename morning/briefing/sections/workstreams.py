@@ -127,7 +127,10 @@ def _list_stated_loops(workstream: Workstream) -> list[OpenItemFact]:
 def _format_step(workstream: Workstream, step: str) -> str:
     if workstream.status == "finished":
         return "Nothing was left open."
-    plan, prefix = workstream.evidence.plan, "An agent is working on it. " if workstream.status == "running" else ""
+    plan, prefix = (
+        workstream.evidence.plan,
+        "An agent is working on it: check its progress. " if workstream.status == "running" else "",
+    )
     progress = (
         f"task {plan.done_count + 1} of {plan.total_count}" if plan and plan.done_count < plan.total_count else ""
     )
