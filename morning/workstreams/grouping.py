@@ -12,12 +12,15 @@ from morning.core.facts import (
     Fact,
     ForgeItem,
     MergedPullRequest,
+    OpenItemFact,
     Plan,
+    Priority,
     PullRequest,
     SessionActivity,
     SessionItem,
     SuspendedWork,
     UncommittedChanges,
+    UnpushedBranch,
 )
 from morning.core.project import DEFAULT_BRANCH_NAMES, SHARED_BRANCHES, Project, ProjectId
 from morning.core.session_digest import PullRequestLink
@@ -188,3 +191,14 @@ def _flag_landed_sessions(groups: list[Evidence]) -> None:
     for evidence in groups:
         subjects = (*session.commit_subjects for session in evidence.list_facts(BranchSession))
         evidence.has_landed_elsewhere = any((evidence.project.id, subject) in landed for subject in subjects)
+
+
+def belongs_to_branch(fact: OpenItemFact) -> bool:
+    """Return whether `fact` is about a branch. A promise is rarely about the one that it was typed on."""
+    if isinstance(fact, SessionItem):
+        return not fact.is_commitment
+    return isinstance(fact, PullRequest | UnpushedBranch) or is_stopped_operation(fact)
+
+
+def is_stopped_operation(fact: OpenItemFact) -> bool:
+    return isinstance(fact, SuspendedWork) and fact.priority >= Priority.NOW
