@@ -74,6 +74,7 @@ class Commit(BaseEvent, frozen=True, kw_only=True, tag="commit"):
     """One of the user's commits. `text` is its subject. `branch` is empty if it was made on a shared branch."""
 
     is_merge: bool = False  # It has several parents.
+    merged_branch: Name = ""  # The branch that it merged into a shared branch, if its subject names one.
 
 
 class SessionActivity(BaseEvent, frozen=True, kw_only=True, tag="session"):
@@ -235,6 +236,7 @@ class PullRequest(ForgeItem, frozen=True, kw_only=True, tag="pull_request"):
     """One of the user's open pull requests."""
 
     status: PullRequestStatus = "waiting"
+    passing_commit_at: float = 0  # The commit date of its head. 0 unless that has checks, and all of them passed.
 
 
 class ReviewRequest(ForgeItem, frozen=True, kw_only=True, tag="review"):
@@ -276,9 +278,9 @@ class BranchSession(BaseFact, frozen=True, kw_only=True, tag="branch_session"):
     ended_at: float
     has_moved_on: bool = False  # Its later turns are on another branch, so the next two do not apply.
     ending: Ending = "completed"
-    has_pending_call: bool = False  # Its last record is a tool call with no result.
     commit_subjects: tuple[Title, ...] = ()  # The last few.
-    has_last_turn_committed: bool = False
+    has_pending_call: bool = False  # Its last turn has a tool call with no result.
+    has_last_turn_committed: bool = False  # Or an earlier turn has, and nothing was requested or edited since.
     completed_turn_started_at: float = 0  # Of the last one.
     edited_files: tuple[Title, ...] = ()  # The last few, in order.
     last_test: TestRun | None = None

@@ -4,7 +4,8 @@ All text in a digest is already redacted. Digests are cached as JSON, so increme
 parser changes.
 """
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from morning.core.text import compute_key
 
-DIGEST_VERSION = 10
+DIGEST_VERSION = 11
 ABANDONED_AFTER_SECONDS = 30 * 60  # A turn that is silent for this long is no longer running.
 _ABANDONED_LIST_TURN_COUNT = 10
 
@@ -87,7 +88,7 @@ class ParserState(Struct, omit_defaults=True):
     awaited_calls: dict[str, str] = {}  # Tool names by call id, for the calls whose result matters.
     awaited_tests: dict[str, TestRun] = {}
     awaited_git_commands: dict[str, tuple[str, bool]] = {}  # The commit's subject, and whether it pushes.
-    has_pending_call: bool = False  # The last tool call has no result yet.
+    pending_call_ids: list[str] = []  # Of the tool calls in the last turn that have no result yet.
     is_skipping_turn: bool = False  # The current turn is not the user's work.
     is_headless: bool = False  # A script or another agent started the session, so it is not read.
     agent_state: str = "{}"  # The JSON of the parser's own `agent_state_type`.
@@ -111,6 +112,7 @@ class SessionDigest(Struct, kw_only=True, omit_defaults=True):
     pull_requests: list[PullRequestLink] = []
     unattributed_prompt_count: int = 0  # Prompts through the SDK that nothing marks as typed by a person.
     is_cut_off: bool = False  # It entered an excluded directory, and nothing from that turn on was read.
+    replaced_session_ids: list[str] = []  # Of the sessions that it continues. Set by `remove_inherited_turns`.
     has_oversized_line: bool = False
     has_invalid_line: bool = False
     parser_state: ParserState
@@ -118,6 +120,11 @@ class SessionDigest(Struct, kw_only=True, omit_defaults=True):
     @property
     def prompts(self) -> list[Prompt]:
         return [*turn.prompts for turn in self.turns]
+
+    @property
+    def last_prompt_id(self) -> str:
+        """That of the last prompt that started a turn. A queued prompt may have another id in a copy."""
+        return next((turn.prompts[0].id for turn in reversed(self.turns) if turn.prompts), "")
 
     @property
     def title(self) -> str:
@@ -139,13 +146,31 @@ class SessionDigest(Struct, kw_only=True, omit_defaults=True):
         return max((turn.ended_at for turn in self.turns), default=0)
 
 
-def remove_inherited_turns(digests: Iterable[SessionDigest]) -> Iterator[SessionDigest]:
+def remove_inherited_turns(digests: Sequence[SessionDigest]) -> Iterator[SessionDigest]:
     """Yield each of `digests` that has a prompt of its own, without turns copied from an earlier one by a fork."""
     seen_ids: set[str] = set()
-    for digest in digests:
+    for digest in _remove_replaced_sessions(digests):
         own_indexes = (
             index for index, turn in enumerate(digest.turns) if turn.prompts and turn.prompts[0].id not in seen_ids
         )
         if (first_index := next(own_indexes, None)) is not None:
             seen_ids.update(prompt.id for prompt in digest.prompts)
             yield replace(digest, turns=digest.turns[first_index:])
+
+
+def _remove_replaced_sessions(digests: Sequence[SessionDigest]) -> list[SessionDigest]:
+    """Return `digests` without those whose last turn a copy continues, as when a session moves to the background."""
+    digests = [digest for digest in digests if digest.prompts]
+    by_activity = sorted(digests, key=lambda digest: digest.last_activity_at)
+    latest_by_prompt_id = {prompt.id: digest for digest in by_activity for prompt in digest.prompts}
+    kept, replaced_ids = [], defaultdict[str, list[str]](list)
+    for digest in digests:
+        prompt_id = digest.last_prompt_id
+        latest = latest_by_prompt_id[prompt_id]
+        # A copy that only adds prompts after a completed turn is a fork, and both sessions stay.
+        is_fork = digest.turns[-1].ending == "completed" and latest.last_prompt_id != prompt_id
+        if latest.last_activity_at > digest.last_activity_at and not is_fork:
+            replaced_ids[latest.path].append(digest.session_id)
+        else:
+            kept.append(digest)
+    return [replace(digest, replaced_session_ids=replaced_ids[digest.path]) for digest in kept]

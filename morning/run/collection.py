@@ -102,7 +102,7 @@ class SourceCollector:
         return tracker
 
     def _close_session_items(self, tracker: SessionItemTracker) -> None:
-        tracker.settle_ended_pull_requests()
+        tracker.settle_by_pull_requests()
         if (result := self.results.get("sessions")) and not result.has_failed:
             tracker.expire_items()
             if not any(problem.scope for problem in result.problems):

@@ -15,6 +15,7 @@ from morning.core.time import get_local_date
 from morning.sessions.projects import build_session_location, build_session_project
 from morning.workstreams.title import is_substantial, phrase_request
 
+MIN_REQUEST_KEYWORDS = 2
 _MAX_BRIEF_PROMPT_COUNT = 2
 _MAX_EDITED_FILES = 5
 _MAX_COMMIT_SUBJECTS = 5
@@ -85,9 +86,9 @@ def _build_branch_session(
         ended_at=turns[-1].ended_at,
         has_moved_on=not is_current_branch,
         ending=turns[-1].ending if is_current_branch else "completed",
-        has_pending_call=is_current_branch and digest.parser_state.has_pending_call,
         commit_subjects=tuple([*turn.commit_subjects for turn in turns][-_MAX_COMMIT_SUBJECTS:]),
-        has_last_turn_committed=bool(turns[-1].commit_subjects),
+        has_pending_call=is_current_branch and bool(digest.parser_state.pending_call_ids),
+        has_last_turn_committed=is_last_request_committed(turns),
         completed_turn_started_at=max((turn.started_at for turn in turns if turn.ending == "completed"), default=0),
         edited_files=tuple(reversed(edited_names[:_MAX_EDITED_FILES])),
         last_test=next((turn.test_runs[-1] for turn in reversed(turns) if turn.test_runs), None),
@@ -96,10 +97,25 @@ def _build_branch_session(
     )
 
 
+def is_last_request_committed(turns: list[Turn]) -> bool:
+    """Return whether one of `turns` committed, and none after it edited a file or asked for more work."""
+    for turn in reversed(turns):
+        if turn.commit_subjects:
+            return turn is turns[-1] or not turn.answer.endswith("?")  # Even "yes" is a request after a question.
+        requests = (prompt.text for prompt in turn.prompts if not is_question(prompt.text))
+        if turn.edited_files or turn.ending == "error" or any(is_substantial(text, MIN_REQUEST_KEYWORDS) for text in requests):
+            return False
+    return False
+
+
 def _is_throwaway(digest: SessionDigest) -> bool:
     """Return whether `digest` is one or two prompts that changed nothing, and asked a question or said nothing."""
     prompts = digest.prompts
-    if len(prompts) > _MAX_BRIEF_PROMPT_COUNT or any(map(_has_work, digest.turns)):
+    if (
+        len(prompts) > _MAX_BRIEF_PROMPT_COUNT
+        or digest.parser_state.pending_call_ids
+        or any(map(_has_work, digest.turns))
+    ):
         return False
     is_empty = not any(turn.tool_call_count for turn in digest.turns) and not any(
         len(prompt.text.split()) > 1 for prompt in prompts

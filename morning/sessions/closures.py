@@ -1,4 +1,4 @@
-"""Decides, with no model, which items a later turn or the end of a pull request has settled."""
+"""Decides, with no model, which items a later turn or a pull request has settled."""
 
 from collections.abc import Iterator, Sequence
 
@@ -81,6 +81,19 @@ def find_pull_request_closures(
             yield fact, f"{merge.reference} merged"
         elif is_pull_request_link(fact) and (closed := closed_by_id.get(work.pull_request)):
             yield fact, f"{closed.reference} is no longer open"
+
+
+def find_passing_check_closures(
+    facts: Sequence[SessionItem], forge_occurrences: Sequence[ItemOccurrence]
+) -> Iterator[tuple[SessionItem, str]]:
+    """Yield each failing test in `facts` whose pull request passes its checks on a later commit, with the reason."""
+    pull_requests = [old.fact for old in forge_occurrences if isinstance(old.fact, PullRequest) and not old.removed_on]
+    for fact in (fact for fact in facts if fact.rule == "test"):
+        for pull_request in pull_requests:
+            work, other = fact.work, pull_request.work
+            is_same_branch = work.feature_branch and (work.project, work.branch) == (other.project, other.branch)
+            if is_same_branch and pull_request.passing_commit_at > fact.recorded_at:
+                yield fact, f"the checks of {pull_request.reference} passed on a later commit"
 
 
 def _is_settled_by(fact: OpenItemFact, merge: MergedPullRequest) -> bool:

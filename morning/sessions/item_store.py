@@ -21,6 +21,7 @@ from morning.core.facts import (
     list_working_days,
     outlives_branch,
 )
+from morning.core.session_digest import SessionDigest
 from morning.core.text import compute_key
 from morning.items.merging import OpenItem, merge_occurrences
 from morning.items.overrides import set_item_state
@@ -35,6 +36,7 @@ from morning.items.tables import (
 )
 from morning.sessions.closures import list_open_pull_request_ids
 from morning.sessions.duplicates import get_text_identity, has_same_origin, is_covered_by, merge_duplicate
+from morning.sessions.projects import build_session_location
 from morning.sessions.tables import get_session_progress, save_session_progress
 from morning.state.connection import Database
 from morning.state.events import delete_events, get_work_events
@@ -124,6 +126,12 @@ class SessionItemStore:
             elif not (outlives_branch(fact) or was_reopened):
                 closures.append((fact, reason))
         self.settle_items(closures)
+
+    def transfer_items(self, copies: Mapping[str, SessionDigest]) -> None:
+        """Make each item of a session in `copies`, which is by session id, an item of that session's copy."""
+        for old in get_occurrences(self._database, SESSION_ITEMS_SOURCE) if copies else ():
+            if digest := copies.get(old.fact.session_id):
+                self._update_item(old.fact, location=build_session_location(digest), scope=digest.path)
 
     def _update_item(self, fact: OpenItemFact, **changes: object) -> None:
         occurrences = get_occurrences(self._database, SESSION_ITEMS_SOURCE)

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from morning.core.config import Config
 from morning.core.errors import MorningError
-from morning.core.facts import Commit, SessionItem
+from morning.core.facts import SessionItem
 from morning.core.session_digest import SessionDigest, remove_inherited_turns
 from morning.core.source_records import ModelCallRecord, SourceResult
 from morning.core.text import compute_key, join_with_remainder, truncate_text
 from morning.core.time import RECENT_WORKING_DAY_COUNT, TimeWindow, get_day_start, get_local_date
 from morning.items.tables import get_pull_request_occurrences
-from morning.sessions.closures import find_closure_reason, find_pull_request_closures
+from morning.sessions.closures import find_closure_reason, find_passing_check_closures, find_pull_request_closures
 from morning.sessions.discovery import RETENTION_SECONDS
 from morning.sessions.duplicates import DEDUPLICATED_STATES
 from morning.sessions.item_store import SessionItemStore, erase_forgotten_sessions
@@ -22,16 +22,19 @@ from morning.sessions.tables import (
     delete_session_progress,
     get_session_progress,
     save_session_progress,
+    transfer_session_progress,
 )
 from morning.state.clock import get_retention_date
 from morning.state.connection import Database, begin_transaction
 from morning.state.events import WORK_RETENTION_SECONDS, get_merged_pull_requests, get_work_events
 from morning.state.notices import Notice, queue_notice
+from morning.state.snapshots import get_snapshots
 from morning.state.source_states import get_source_state, save_source_state
 from morning.system.log import write_log
 lazy from morning.core.project import BranchQuery
 lazy from morning.model.call import request_reply
 lazy from morning.sessions import rules
+lazy from morning.sessions.analysis.commits import list_branch_commits
 lazy from morning.sessions.analysis.request import (
     MAX_BATCH_BYTES,
     MIN_BATCH_BYTES,
@@ -60,6 +63,7 @@ class SessionItemTracker:
     def apply_rules(self) -> None:
         """Add and settle items by rule, for the turns that the rules have not read."""
         with begin_transaction(self._database):
+            self._transfer_replaced_sessions()
             progress = self._load_progress()
             self._withdraw_excluded_turns(progress)
             erase_forgotten_sessions(self._database)
@@ -92,7 +96,7 @@ class SessionItemTracker:
         items = [item for item in self._store.list_items() if item.state in DEDUPLICATED_STATES]
         items = [item for item in items if not (isinstance(item.fact, SessionItem) and item.fact.rule == "retired")]
         events = get_work_events(self._database, self._start - WORK_RETENTION_SECONDS, self._now.timestamp())
-        add_project_context(selection, items, [event for event in events if isinstance(event, Commit)])
+        add_project_context(selection, items, list_branch_commits([*events, *get_snapshots(self._database, "git")]))
         return selection
 
     async def analyse_sessions(self, selection: AnalysisSelection) -> ModelCallRecord:
@@ -185,14 +189,15 @@ class SessionItemTracker:
         first_turn = next((turn for turn in turns if turn.branch == fact.branch), None)
         return [fact.recorded_at, first_turn.ended_at] if first_turn else [fact.recorded_at]
 
-    def settle_ended_pull_requests(self) -> None:
-        """Settle the items and branches whose pull request a forge has reported as merged or closed."""
+    def settle_by_pull_requests(self) -> None:
+        """Settle the items and branches whose pull request a forge has reported as merged, closed or passing."""
         start, end = self._start - WORK_RETENTION_SECONDS, self._now.timestamp()
         with begin_transaction(self._database):
             merges = get_merged_pull_requests(self._database, start, end)
             occurrences = get_pull_request_occurrences(self._database)
             if merges or occurrences:
                 self._store.apply_merges(find_pull_request_closures(self._store.list_items(), merges, occurrences))
+                self._store.settle_items(find_passing_check_closures(self._store.list_open_facts(), occurrences))
 
     def expire_items(self) -> None:
         history_start = self._start - WORK_RETENTION_SECONDS
@@ -200,6 +205,13 @@ class SessionItemTracker:
             self._store.expire_items(get_work_events(self._database, history_start, self._now.timestamp()))
             retention_start = min(self._start, get_day_start(get_retention_date(self._database, self._now.date())))
             delete_session_progress(self._database, inactive_since=retention_start - WORK_RETENTION_SECONDS)
+
+    def _transfer_replaced_sessions(self) -> None:
+        """Give the items and the progress of each replaced session to the copy that continues it."""
+        copies = {session_id: digest for digest in self._digests for session_id in digest.replaced_session_ids}
+        for session_id, digest in copies.items():
+            transfer_session_progress(self._database, session_id, digest.session_id)
+        self._store.transfer_items(copies)
 
     def _withdraw_excluded_turns(self, progress: dict[str, SessionProgress]) -> None:
         """Delete what was derived from turns that `exclude` did not cover then, and covers now."""

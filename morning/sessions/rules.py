@@ -17,6 +17,7 @@ from morning.core.text import (
     truncate_text,
 )
 from morning.core.time import get_local_date
+from morning.sessions.activity import MIN_REQUEST_KEYWORDS, is_last_request_committed
 from morning.sessions.agents.test_results import is_rerun_of
 from morning.sessions.duplicates import is_quote_of_promise
 from morning.sessions.item_builder import build_session_item
@@ -24,7 +25,6 @@ from morning.sessions.promises import Promise, find_promises
 from morning.workstreams.title import is_substantial, phrase_request
 
 _MAX_REQUEST_LENGTH = 110
-_MIN_KEYWORDS = 2
 _CHOICE_QUESTION = re.compile(
     r"(?:which|should (?:i|we)|do you (?:want|prefer)|would you (?:prefer|rather))\b.* or \w", re.I
 )
@@ -174,11 +174,11 @@ def _build_pending_decision(digest: SessionDigest, turn: Turn) -> SessionItem:
 
 def _find_unfinished_request(digest: SessionDigest, turn: Turn) -> Iterator[SessionItem]:
     """Yield the request that `turn` did not finish. After "continue" or "yes", that is an earlier prompt."""
-    if not turn.prompts or turn.commit_subjects:  # The request was done, and git shows whatever is left.
+    if not turn.prompts or is_last_request_committed(digest.turns):  # Git shows whatever is left.
         return
     unfinished_turns = takewhile(lambda candidate: candidate.ending != "completed", reversed(digest.turns))
     prompts = (candidate.prompts[0].text for candidate in unfinished_turns if candidate.prompts)
-    request = next((prompt for prompt in prompts if is_substantial(prompt, _MIN_KEYWORDS)), "")
+    request = next((prompt for prompt in prompts if is_substantial(prompt, MIN_REQUEST_KEYWORDS)), "")
     if (is_question(request) and not turn.edited_files) or request.startswith("/"):
         return
     summary = phrase_request(request)

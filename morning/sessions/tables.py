@@ -35,6 +35,13 @@ def save_session_progress(database: Database, records: Iterable[SessionProgress]
     replace_rows(database, "session_progress", records)
 
 
+def transfer_session_progress(database: Database, session_id: str, new_session_id: str) -> None:
+    """Move the record of `session_id` to `new_session_id`, or delete it if that has its own."""
+    statement = "UPDATE OR IGNORE session_progress SET session_id = ? WHERE session_id = ?"
+    execute_statement(database, statement, new_session_id, session_id)
+    execute_statement(database, "DELETE FROM session_progress WHERE session_id = ?", session_id)
+
+
 def delete_session_progress(database: Database, *, inactive_since: float) -> None:
     statement = "DELETE FROM session_progress WHERE rules_applied_until < ? AND NOT is_postponed"
     execute_statement(database, statement, inactive_since)

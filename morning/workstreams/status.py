@@ -42,18 +42,24 @@ def list_current_loops(evidence: Evidence) -> list[SessionItem]:
 
 
 def _is_overtaken(loop: SessionItem, evidence: Evidence) -> bool:
-    """Return whether a commit or a completed turn followed `loop`. Only another test run overtakes a failure."""
-    if _has_commit_since(evidence, loop.recorded_at) or loop.recorded_at < evidence.merged_at:
+    """Return whether later work on the branch followed `loop`. Of a session's, only a test run overtakes a failure."""
+    if _has_commit_or_merge_since(evidence, loop.recorded_at):
         return True
     sessions = [session for session in evidence.list_facts(BranchSession) if not session.is_throwaway]
     if loop.rule == "test":
         runs = (session.last_test for session in sessions if session.last_test)
         return any(run.has_passed and run.timestamp > loop.recorded_at for run in runs)
-    return any(session.completed_turn_started_at > loop.recorded_at for session in sessions)
+    if any(session.completed_turn_started_at > loop.recorded_at for session in sessions):
+        return True
+    if loop.rule == "plan":
+        later_sessions = (session for session in sessions if session.prompted_at > loop.recorded_at)
+        return any(session.edited_files for session in later_sessions if session.session_id != loop.session_id)
+    own_sessions = (session for session in sessions if session.session_id == loop.session_id)
+    return loop.rule != "question" and any(_is_turn_settled(evidence, session) for session in own_sessions)
 
 
-def _has_commit_since(evidence: Evidence, timestamp: float) -> bool:
-    return evidence.last_commit_at > timestamp + _COMMIT_TOLERANCE_SECONDS
+def _has_commit_or_merge_since(evidence: Evidence, timestamp: float) -> bool:
+    return evidence.last_commit_at > timestamp + _COMMIT_TOLERANCE_SECONDS or evidence.merged_at > timestamp
 
 
 def _find_blocking_step(evidence: Evidence, now: float) -> Step | None:
@@ -63,7 +69,7 @@ def _find_blocking_step(evidence: Evidence, now: float) -> Step | None:
     loops, session = list_current_loops(evidence), evidence.session
     if loops and loops[0].rule in ("question", "plan"):
         return _build_loop_step("needs_you", loops[0])
-    if session and session.is_blocked(now) and not _is_turn_settled(evidence, session):
+    if session and session.is_blocked(now) and not _has_commit_or_merge_since(evidence, session.ended_at):
         return Step("needs_you", "Its session waits for you to approve or answer something", session.last_prompt)
     for pull_request in evidence.list_open_facts(PullRequest):
         is_ready = pull_request.status == "approved" and not (evidence.unpushed_count or evidence.changes or loops)
@@ -74,7 +80,7 @@ def _find_blocking_step(evidence: Evidence, now: float) -> Step | None:
 
 def _is_turn_settled(evidence: Evidence, session: BranchSession) -> bool:
     """Return whether git shows that the work of the session's last turn was saved, however that turn ended."""
-    is_committed = session.has_last_turn_committed or evidence.last_commit_at >= int(session.prompted_at)
+    is_committed = session.has_last_turn_committed or evidence.last_commit_at > session.prompted_at
     return session.ended_at < evidence.merged_at or (is_committed and not evidence.changes)
 
 

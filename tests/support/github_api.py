@@ -34,10 +34,21 @@ def build_user(login):
     return {"__typename": "User", "login": login}
 
 
-def build_node(reference, title="Add retries", *, checks=None, oid="0" * 40, reviews=None, requested=(), **fields):
+def build_node(
+    reference,
+    title="Add retries",
+    *,
+    checks=None,
+    oid="0" * 40,
+    committed_at="2027-01-04T12:00:00Z",
+    reviews=None,
+    requested=(),
+    **fields,
+):
     """Build the pull request `reference`, such as "acme/api#7". `reviews` maps logins to review states."""
     name, number = reference.split("#")
     review_nodes = [{"state": state, "author": build_user(login)} for login, state in (reviews or {}).items()]
+    commit = {"oid": oid, "committedDate": committed_at, "statusCheckRollup": checks and {"state": checks}}
     return {
         "__typename": "PullRequest",
         "number": int(number),
@@ -50,7 +61,7 @@ def build_node(reference, title="Add retries", *, checks=None, oid="0" * 40, rev
         "headRepository": {"nameWithOwner": name},
         "headRefName": f"branch-{number}",
         "mergeable": "MERGEABLE",
-        "commits": {"nodes": [{"commit": {"oid": oid, "statusCheckRollup": checks and {"state": checks}}}]},
+        "commits": {"nodes": [{"commit": commit}]},
         "latestOpinionatedReviews": {"nodes": review_nodes},
         "reviewRequests": {"nodes": [{"requestedReviewer": build_user(login)} for login in requested]},
         "timelineItems": {"nodes": []},

@@ -52,13 +52,14 @@ class _TranscriptState(Struct, omit_defaults=True):
     last_record_ids: list[str] = []
     has_parent_links: bool = False
     is_turn_closed: bool = False  # The next assistant message starts a turn of its own.
+    has_final_answer: bool = False  # The model ended its turn, so Esc interrupts only the hooks that follow.
 
 
 class TranscriptParser(DigestParser[_TranscriptState]):
     agent_state_type = _TranscriptState
 
-    def _is_tool_output(self, line: bytes) -> bool:
-        return _is_tool_result(line)
+    def _is_result_of(self, line: bytes, call_id: str) -> bool:
+        return _is_tool_result(line) and call_id.encode() in line
 
     def _is_unneeded(self, line: bytes) -> bool:
         return _is_tool_result(line) and not any(call_id.encode() in line for call_id in self._state.awaited_calls)
@@ -119,10 +120,11 @@ class TranscriptParser(DigestParser[_TranscriptState]):
                 digest.pending_tasks = sanitize_paragraphs(dialogue.extract_pending_tasks(text), MAX_NOTE_LENGTH)
                 digest.compacted_at = timestamp
             case _ if digest.turns and not state.is_skipping_turn:
-                turn = digest.turns[-1]
+                turn, agent_state = digest.turns[-1], self._agent_state
+                has_ended = agent_state.is_turn_closed or (turn.ending == "completed" and agent_state.has_final_answer)
                 if not text.startswith(dialogue.INTERRUPTION_PREFIX):
-                    self._agent_state.is_turn_closed = turn.ending != "unfinished"
-                elif turn.ending not in ("question", "plan") and not self._agent_state.is_turn_closed:
+                    agent_state.is_turn_closed = turn.ending != "unfinished"
+                elif turn.ending not in ("question", "plan") and not has_ended:
                     turn.ending, turn.ended_at = "interrupted", timestamp
 
     def _start_turn(self, record: Record, text: str, timestamp: float) -> None:
@@ -217,6 +219,7 @@ class TranscriptParser(DigestParser[_TranscriptState]):
             elif text := get_string(block, "text").strip():
                 self._replace_answer(turn, text)
                 turn.ending = "unfinished" if message.get("stop_reason") == "tool_use" else "completed"
+                self._agent_state.has_final_answer = message.get("stop_reason") == "end_turn"
 
 
 def _build_prompt(record: Record, text: str, timestamp: float) -> Prompt:

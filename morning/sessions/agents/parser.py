@@ -43,7 +43,7 @@ class DigestParser[AgentState](ABC):
             if digest.is_cut_off or state.is_headless:
                 break
             is_unneeded = self._is_unneeded(line)
-            state.has_pending_call = state.has_pending_call and not self._is_tool_output(line)
+            state.pending_call_ids = [other for other in state.pending_call_ids if not self._is_result_of(line, other)]
             record = decode_record(line, header_only=is_unneeded)
             if line and not record and not line.endswith(b"\n"):
                 break  # Still being written.
@@ -59,8 +59,8 @@ class DigestParser[AgentState](ABC):
         self._flush_answer()
         state.agent_state = encode(self._agent_state).decode()
 
-    def _is_tool_output(self, line: bytes) -> bool:
-        """Return whether `line` ends a tool call. An agent that records no wait for permission keeps this default."""
+    def _is_result_of(self, line: bytes, call_id: str) -> bool:
+        """Return whether `line` ends the call `call_id`. By default, no call stays pending."""
         return True
 
     @abstractmethod
@@ -103,9 +103,10 @@ class DigestParser[AgentState](ABC):
     def _clear_awaited_calls(self) -> None:
         state = self._state
         state.awaited_calls, state.awaited_tests, state.awaited_git_commands = {}, {}, {}
+        state.pending_call_ids = []
 
     def _replace_answer(self, turn: Turn, text: str) -> None:
-        self._raw_answer, turn.ending_detail, self._state.has_pending_call = text, "", False
+        self._raw_answer, turn.ending_detail, self._state.pending_call_ids = text, "", []
 
     def _flush_answer(self) -> None:
         if self._raw_answer:

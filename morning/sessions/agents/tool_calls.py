@@ -43,7 +43,7 @@ def list_tool_paths(call: Record) -> set[str]:
 def record_tool_call(digest: SessionDigest, turn: Turn, call: Record) -> None:
     name, arguments = get_string(call, "name"), get_object(call, "input")
     turn.tool_call_count += 1
-    digest.parser_state.has_pending_call = True
+    digest.parser_state.pending_call_ids.append(get_string(call, "id"))
     if turn.ending not in ("question", "plan"):  # Parallel calls do not answer it.
         turn.ending, turn.ending_detail = "unfinished", ""
     match name:

@@ -18,6 +18,7 @@ from morning.core.time import get_local_date
 from morning.items.merging import OpenItem
 from morning.model.budget import ByteBudget, encode_prompt_data, measure_prompt_bytes
 from morning.model.call import ModelRequest, build_reply_schema
+from morning.sessions.analysis.commits import interleave_branches
 from morning.sessions.analysis.excerpt import MAX_EXCERPT_BYTES, Entry, format_excerpt, select_excerpt
 from morning.sessions.duplicates import DRAFT_RULES
 from morning.sessions.projects import build_session_project
@@ -26,8 +27,8 @@ from morning.sessions.tables import SessionProgress
 MAX_BATCH_BYTES = 143_000  # For the excerpts.
 MIN_BATCH_BYTES = 2000
 _MAX_CONTEXT_BYTES = 16_000  # For the items and commits.
+_MAX_ITEM_BYTES = 12_000
 _MAX_ITEMS_PER_PROJECT = 30
-_MAX_COMMITS_PER_PROJECT = 25
 _SESSION_ID_LENGTH = 8
 _UUID_V7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _MAX_TITLE_LENGTH = 100
@@ -141,19 +142,25 @@ def add_project_context(selection: AnalysisSelection, items: Sequence[OpenItem],
         project_id = excerpt.digest.main_checkout
         start = excerpt.entries[0].timestamp if excerpt.entries else float("inf")
         start_by_project[project_id] = min(start, start_by_project.get(project_id, start))
-    budget = ByteBudget(_MAX_CONTEXT_BYTES)
+    item_budget, later_commits = ByteBudget(_MAX_ITEM_BYTES), list[Commit]()
     for project_id, start in start_by_project.items():
         own_items = sorted(
             (item for item in items if _is_in_project(item.fact, project_id)), key=lambda item: -item.fact.recorded_at
         )[:_MAX_ITEMS_PER_PROJECT]
         oldest = min([start, *(item.fact.recorded_at for item in own_items if isinstance(item.fact, SessionItem))])
-        own_commits = [commit for commit in commits if commit.project.id == project_id and commit.occurred_at > oldest]
+        later_commits += [
+            commit for commit in commits if commit.project.id == project_id and commit.occurred_at > oldest
+        ]
         for item in own_items:
-            if budget.try_add(_describe_item(item, selection)):
+            if item_budget.try_add(_describe_item(item, selection)):
                 selection.items.append(item)
-        for commit in own_commits[-_MAX_COMMITS_PER_PROJECT:]:
-            if budget.try_add(_describe_commit(commit, selection)):
-                selection.commits.append(commit)
+    budget = ByteBudget(_MAX_CONTEXT_BYTES, item_budget.used_bytes)
+    keys = {
+        commit.key
+        for commit in interleave_branches(later_commits)
+        if budget.try_add(_describe_commit(commit, selection))
+    }
+    selection.commits = [commit for commit in later_commits if commit.key in keys]
 
 
 def _is_in_project(fact: OpenItemFact, project_id: ProjectId) -> bool:
@@ -183,12 +190,14 @@ def _describe_item(item: OpenItem, selection: AnalysisSelection) -> dict[str, st
 
 def _describe_commit(commit: Commit, selection: AnalysisSelection) -> dict[str, str]:
     subject = truncate_text(commit.text, _MAX_SUBJECT_LENGTH)
-    return {
+    fields = {
         "id": commit.id,
         "project": selection.project_names[commit.project.id],
+        "branch": commit.branch,
         "text": subject,
         "when": str(commit.occurred_on),
     }
+    return {name: value for name, value in fields.items() if value}
 
 
 def build_analysis_request(config: Config, selection: AnalysisSelection) -> ModelRequest:

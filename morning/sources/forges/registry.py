@@ -38,6 +38,7 @@ class ForgeEntry(Struct, frozen=True, kw_only=True):
     is_by_bot: bool = False
     status: PullRequestStatus = "waiting"  # With its description, for "mine".
     status_description: str = ""
+    passing_commit_at: float = 0  # For "mine", as in `PullRequest`.
     merged_at: float = 0  # With its last commits, for "merged".
     commit_hashes: tuple[str, ...] = ()
     due_on: date | None = None

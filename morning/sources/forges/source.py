@@ -139,7 +139,12 @@ def _build_fact(hit: _Hit, local: LocalRepository | None) -> Fact:
     if entry.list_name == "mine":
         text = f"{_STEPS_BY_STATUS[entry.status]} {reference}"
         return PullRequest(
-            **fields, text=text, detail=entry.status_description, status=entry.status, branch=entry.branch
+            **fields,
+            text=text,
+            detail=entry.status_description,
+            status=entry.status,
+            branch=entry.branch,
+            passing_commit_at=entry.passing_commit_at,
         )
     if entry.list_name == "assigned":
         return AssignedIssue(**fields, text=f"Resolve issue {reference}", detail="assigned to you", due_on=entry.due_on)

@@ -166,5 +166,6 @@ def build_commit_facts(logs: Iterable[RepositoryCommits]) -> list[Commit]:
                     occurred_at=entry.authored_at,
                     branch=entry.branch,
                     is_merge=entry.is_merge,
+                    merged_branch="" if entry.branch else entry.merged_branch,
                 )
     return list(commits.values())

@@ -35,7 +35,7 @@ from morning.sources.git.working_tree import (
 from morning.system.deadline import read_concurrently
 from morning.system.git import find_git_executable
 
-_SNAPSHOT_VERSION = 2  # Increment it when the same history gives other facts.
+_SNAPSHOT_VERSION = 3  # Increment it when the same history gives other facts.
 
 type RefFact = Branch | UnpushedBranch | SuspendedWork  # It changes only when a ref does.
 

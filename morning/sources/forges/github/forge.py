@@ -61,6 +61,7 @@ def _build_entry(host: str, list_name: ListName, node: SearchNode, login: str) -
         is_by_bot=bool(node.author and node.author.type_name == "Bot"),
         status=status,
         status_description=description,
+        passing_commit_at=_get_passing_commit_time(node),
         merged_at=(node.merged_at or node.updated_at).timestamp() if list_name == "merged" else 0,
         commit_hashes=tuple(entry.commit.oid for entry in list_nodes(node.commits)),
         due_on=due_at.date() if due_at else None,  # A calendar date, which must not move with the time zone.
@@ -72,6 +73,15 @@ def _find_request_time(node: SearchNode, login: str) -> datetime:
     requests = list_nodes(node.timeline_items)
     relevant = [request for request in requests if request.login == login] or requests
     return max((request.created_at for request in relevant if request.created_at), default=node.created_at)
+
+
+def _get_passing_commit_time(node: SearchNode) -> float:
+    """Return the commit date of the head of `node`, or 0 unless it has checks and all of them passed."""
+    for entry in list_nodes(node.commits):
+        rollup, committed_at = entry.commit.status_check_rollup, entry.commit.committed_date
+        if rollup and rollup.state == "SUCCESS" and committed_at:
+            return committed_at.timestamp()
+    return 0
 
 
 def determine_status(node: SearchNode) -> tuple[PullRequestStatus, str]:

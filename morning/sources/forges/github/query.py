@@ -26,7 +26,7 @@ query Morning($review: String!, $team: String!, $mine: String!, $merged: String!
       isDraft reviewDecision mergeable
       reviewRequests(first: 10) { nodes { requestedReviewer { ... on User { login } } } }
       latestOpinionatedReviews(first: 10) { nodes { state author { login } } }
-      commits(last: 1) { nodes { commit { oid statusCheckRollup { state } } } }
+      commits(last: 1) { nodes { commit { oid committedDate statusCheckRollup { state } } } }
     } }
   }
   merged: search(type: ISSUE, query: $merged, first: PAGE_SIZE) {
@@ -97,6 +97,7 @@ class CheckRollup(Struct):
 
 class CommitNode(Struct, rename="camel"):
     oid: str
+    committed_date: datetime | None = None
     status_check_rollup: CheckRollup | None = None
 
 
