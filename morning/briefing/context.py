@@ -10,7 +10,16 @@ from msgspec.structs import replace
 from morning.briefing.mode import BriefingMode
 from morning.core.config import Config
 from morning.core.errors import Problem
-from morning.core.facts import Branch, BranchSession, ClaudeCodeChange, Fact, Snapshot, Story, WorkEvent
+from morning.core.facts import (
+    Branch,
+    BranchSession,
+    ClaudeCodeChange,
+    Fact,
+    RepositoryState,
+    Snapshot,
+    Story,
+    WorkEvent,
+)
 from morning.core.project import Project
 from morning.core.source_records import MemoryEdit, ModelCallRecord
 from morning.items.merging import OpenItem
@@ -62,7 +71,7 @@ class BriefingContext:
 
     def list_facts(self) -> list[Fact]:
         open_facts = (item.fact for item in self.open_items)
-        snapshots = (fact for fact in self.snapshots if not isinstance(fact, Branch | BranchSession))
+        snapshots = (fact for fact in self.snapshots if not isinstance(fact, RepositoryState | Branch | BranchSession))
         return [*self.work_events, *open_facts, *snapshots, *self.changes, *self.stories]
 
     def compute_workstreams(self) -> None:

@@ -128,7 +128,7 @@ def _get_kind_fields(fact: Fact) -> PromptFact:  # noqa: C901 - one case for eac
             return {"detail": fact.suggestion}
         case facts.OutputLine():
             return {"under": fact.section_title}
-        case facts.Meeting() | facts.CalendarSummary() | facts.Branch():
+        case facts.Meeting() | facts.CalendarSummary() | facts.RepositoryState() | facts.Branch():
             return {}
         case facts.Commit() | facts.ClaudeCodeChange() | facts.Draft() | facts.UserProfile() | facts.StaleMemoryEntry():
             return {}

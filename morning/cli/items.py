@@ -4,6 +4,7 @@ import re
 import sys
 from datetime import date, timedelta
 from typing import Annotated
+lazy import webbrowser
 
 import typer
 from msgspec import Struct
@@ -11,8 +12,9 @@ from msgspec import Struct
 from morning.cli import audience, output
 from morning.cli.options import JsonOption, get_current_time, parse_day
 from morning.core.config_file import load_config
-from morning.core.errors import UsageError
+from morning.core.errors import MorningError, UsageError
 from morning.core.facts import ForgeItem
+from morning.core.locations import UrlLocation
 from morning.core.paths import abbreviate_home
 from morning.items.overrides import get_completion_quote
 lazy from morning.briefing.context import BriefingContext
@@ -224,13 +226,19 @@ def reopen_loops(item_ids: IdsArgument) -> None:
 
 @app.command("resume")
 def resume_loop(item_id: Annotated[str | None, typer.Argument(metavar="[ID]", show_default=False)] = None) -> None:
-    """Reopen a Claude Code or Codex session, in its directory.
+    """Reopen a Claude Code or Codex session, in the worktree that has its branch.
 
-    ID is a loop's or a search hit's. With no ID, that of the first focus item that has one. If the transcript has
-    expired, a new session starts from the history.
+    ID is a workstream's, a loop's or a search hit's. With no ID, that of the first focus item that has a session. A
+    review request or an issue opens in the browser. If the transcript has expired, a new session starts from the
+    history.
     """
     config = load_config()
     target = find_resume_target(config, get_current_time(), item_id)
+    if isinstance(target, UrlLocation):
+        if not webbrowser.open(target.url):
+            raise MorningError(f"No browser could open {target.url}.", "Set BROWSER.")
+        output.print_status(f"Opened {target.url}")
+        return
     if target.notice:
         output.print_status(target.notice)
     action = "The transcript has expired. Starting a new session on" if target.initial_prompt else "Resuming"

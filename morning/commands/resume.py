@@ -17,16 +17,19 @@ from morning.commands.refresh import build_stored_context, open_database_for_ref
 from morning.core.checkout import find_enclosing_checkout
 from morning.core.config import Config
 from morning.core.errors import MorningError, UsageError
-from morning.core.facts import BranchSession, Fact, WorkstreamFact
-from morning.core.locations import SessionLocation
-from morning.core.paths import quote_path
+from morning.core.facts import BranchSession, Fact, ForgeItem, MergedPullRequest, SessionActivity, WorkstreamFact
+from morning.core.locations import SessionLocation, UrlLocation
+from morning.core.paths import abbreviate_home, quote_path
 from morning.core.source_records import SourceResult
 from morning.core.text import ID_LENGTH
 from morning.core.time import get_local_date
+from morning.core.urls import sanitize_web_url
 from morning.history.database import get_content, open_history, select_documents
 from morning.history.records import HistoryDocument, HistoryEntry
 from morning.history.retention import build_retention_policy
+from morning.run.relocation import relocate_fact
 from morning.sessions.discovery import list_transcripts
+from morning.state.checkouts import get_moved_directories
 from morning.state.connection import Database
 from morning.state.database import open_database
 from morning.state.tombstones import compute_session_key
@@ -51,19 +54,35 @@ class ResumeTarget(Struct, frozen=True):
     notice: str = ""  # What the user should know before the session starts.
 
 
-def find_resume_target(config: Config, now: datetime, typed_id: str | None) -> ResumeTarget:
-    """Return what to start for `typed_id`: a workstream, a loop, a search hit or a session, or None for the focus."""
-    if typed_id and (document := _find_document(config, typed_id)):
-        target = ResumeTarget(document.title, _get_session_location(config, document))
-    else:
-        with open_database_for_refresh(config) as database:
-            context = build_stored_context(config, now, database, refresh_work_sources(config, now, database))
-            fact = _find_resumed_fact(context, database, typed_id)
-        target = _locate_session(config, fact, index_workstreams(context.workstreams).get(fact.key))
-    if _has_transcript(config, target.session):
-        return target
-    return replace(
-        target, initial_prompt=build_initial_prompt(target.title, _read_entries(config, now, target.session))
+def find_resume_target(config: Config, now: datetime, typed_id: str | None) -> ResumeTarget | UrlLocation:
+    """Return what to open for `typed_id`: a workstream, a loop, a search hit or a session, or None for the focus."""
+    document = _find_document(config, typed_id) if typed_id else None
+    with open_database_for_refresh(config) as database:
+        context = build_stored_context(config, now, database, refresh_work_sources(config, now, database))
+        fact = _build_hit_fact(context, document) if document else _find_resumed_fact(context, database, typed_id)
+        fact = relocate_fact(fact, get_moved_directories(database))
+    workstream = index_workstreams(context.workstreams).get(fact.key)
+    session_fact = _select_session_fact(fact, workstream)
+    if not isinstance(session := session_fact.location, SessionLocation):
+        return _get_url_location(config, fact)
+    title = document.title if document else workstream.fact.text if workstream else fact.text
+    directory = _choose_directory(session.directory, fact.project.main_directory, workstream)
+    notice = _describe_relocation(session_fact.project.directory, directory, workstream)
+    has_transcript = _has_transcript(config, session)
+    initial_prompt = "" if has_transcript else build_initial_prompt(title, _read_entries(config, now, session))
+    return ResumeTarget(title, replace(session, directory=directory), initial_prompt, notice)
+
+
+def _build_hit_fact(context: BriefingContext, document: HistoryDocument) -> Fact:
+    """Return the search hit `document` as a fact. A recent session has one, which belongs to its last branch."""
+    sessions = (fact for fact in context.get_snapshots(BranchSession) if fact.session_id == document.session_id)
+    return max(sessions, key=lambda session: session.ended_at, default=None) or SessionActivity(
+        key=document.key,
+        text=document.title,
+        is_untrusted=document.is_untrusted,
+        project=document.build_project(),
+        location=document.location,
+        occurred_at=0,
     )
 
 
@@ -91,32 +110,49 @@ def _find_resumed_fact(context: BriefingContext, database: Database, typed_id: s
     return next(iter(sessions.values()), None) or find_fact(context.config, context.now, database, typed_id)
 
 
-def _locate_session(config: Config, fact: Fact, workstream: Workstream | None) -> ResumeTarget:
-    """Return the session of `fact` or else its workstream's latest, in the worktree that has the branch now."""
-    has_own_session = fact.session_id and not isinstance(fact, WorkstreamFact)
-    session = workstream.fact.location if workstream and not has_own_session else fact.location
-    if not isinstance(session, SessionLocation):
-        location = format_location(fact.location, config.workspace_path)
-        raise MorningError("There is no session to resume.", f"The item is at {location}." if location else "")
-    title = workstream.fact.text if workstream else fact.text
-    directory = workstream.directory if workstream else session.directory
-    notice = ""
-    if workstream and not directory:
-        directory = session.directory if os.path.isdir(session.directory) else workstream.fact.project.id
-        notice = _describe_missing_worktree(workstream, directory)
+def _select_session_fact(fact: Fact, workstream: Workstream | None) -> Fact:
+    """Return the fact whose session is resumed: `fact` if it came from one, or else its branch's latest."""
+    if not workstream:
+        return fact
+    if fact.session_id and not isinstance(fact, WorkstreamFact):
+        # The copy that a briefing stored may name a session that has since been replaced.
+        return next((loop for loop in workstream.loops if loop.key == fact.key), fact)
+    return workstream.evidence.session or fact
+
+
+def _get_url_location(config: Config, fact: Fact) -> UrlLocation:
+    """Return the web page of the forge item `fact`. Raise `MorningError` for any other fact."""
+    if isinstance(fact, ForgeItem | MergedPullRequest) and (url := sanitize_web_url(fact.url)):
+        return UrlLocation(url)
+    location = format_location(fact.location, config.workspace_path)
+    raise MorningError("There is no session to resume.", f"The item is at {location}." if location else "")
+
+
+def _choose_directory(session_directory: str, main_directory: str, workstream: Workstream | None) -> str:
+    """Return the worktree that has the branch or, if none has, the session's directory or else the main checkout.
+
+    Claude Code finds a session by its id from any directory, and continues it there.
+    """
+    worktree = workstream.directory if workstream else ""
+    checkout = find_enclosing_checkout(Path(session_directory))
     # The session may have started in a subdirectory of the worktree.
-    checkout = find_enclosing_checkout(Path(session.directory))
-    if checkout and os.path.realpath(checkout.directory) == os.path.realpath(directory):
-        directory = session.directory
-    return ResumeTarget(title, replace(session, directory=directory), notice=notice)
+    is_in_worktree = worktree and checkout and os.path.realpath(checkout.directory) == os.path.realpath(worktree)
+    candidates = (session_directory if is_in_worktree else worktree, session_directory, main_directory)
+    return next(filter(os.path.isdir, candidates), session_directory)
 
 
-def _describe_missing_worktree(workstream: Workstream, directory: str) -> str:
-    branch = workstream.fact.branch
-    if not workstream.evidence.state:
-        return f"The branch {branch} no longer exists."
-    command = f"git -C {quote_path(directory)} switch {shlex.quote(branch)}"
-    return f"No worktree has {branch} checked out. To return to it: {command}"
+def _describe_relocation(start_directory: str, directory: str, workstream: Workstream | None) -> str:
+    """Return what has changed since a session started in `start_directory`, given that it resumes in `directory`."""
+    sentences = []
+    if start_directory and directory != start_directory:
+        suffix = "" if os.path.isdir(start_directory) else ", which no longer exists"
+        sentences.append(f"The session started in {abbreviate_home(start_directory)}{suffix}.")
+    if workstream and workstream.evidence.is_deleted:
+        sentences.append(f"The branch {workstream.fact.branch} no longer exists.")
+    elif workstream and not workstream.directory:
+        command = f"git -C {quote_path(directory)} switch {shlex.quote(workstream.fact.branch)}"
+        sentences.append(f"No worktree has {workstream.fact.branch} checked out. To return to it: {command}")
+    return " ".join(sentences)
 
 
 def _find_document(config: Config, typed_id: str) -> HistoryDocument | None:
@@ -133,17 +169,6 @@ def _find_document(config: Config, typed_id: str) -> HistoryDocument | None:
         hint = "Use the whole session_id, which `morning search --json` prints."
         raise UsageError(f"The id {typed_id} matches {len(documents)} sessions.", hint)
     return next(iter(documents), None)
-
-
-def _get_session_location(config: Config, document: HistoryDocument) -> SessionLocation:
-    if not isinstance(session := document.location, SessionLocation):
-        location = format_location(document.location, config.workspace_path)
-        raise MorningError("There is no session to resume.", f"The item is at {location}." if location else "")
-    # A worktree may have been removed since it was indexed. The second directory is the main checkout.
-    ancestors = (path for path in document.directories[1:2] if session.directory.startswith(f"{path}/"))
-    return (
-        session if os.path.isdir(session.directory) else replace(session, directory=next(ancestors, session.directory))
-    )
 
 
 def _has_transcript(config: Config, session: SessionLocation) -> bool:

@@ -36,6 +36,21 @@ class Checkout:
         links = self.common_directory.glob("worktrees/*/gitdir")
         return [(link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links]
 
+    def compute_repository_id(self) -> str:
+        """Return a value that a rename of the repository preserves, and that neither a clone nor a copy has.
+
+        A disk reuses inodes, so it has the mtime of a path that git creates once. Device numbers change on a reboot.
+        """
+        paths = (self.common_directory / name for name in ("description", "objects/info"))
+        created_at = next((path.stat().st_mtime_ns for path in paths if path.exists()), 0)
+        return f"{self.common_directory.stat().st_ino} {created_at}"
+
+    def has_ref_changed(self, since: float) -> bool:
+        """Return whether a ref may have changed at or after `since`. Updating one sets its directory's mtime."""
+        roots = (self.common_directory / name for name in ("refs", "reftable", "worktrees"))
+        directories = [directory for root in roots for directory, _, _ in os.walk(root)]
+        return any(os.stat(directory).st_mtime >= since for directory in (str(self.common_directory), *directories))
+
 
 def build_project(checkout: Checkout, directory: Path | None = None) -> Project:
     """Return the project of `checkout`. `directory` is where the work was done, by default the main checkout."""
@@ -65,6 +80,15 @@ def find_checkout_at(directory: Path) -> Checkout | None:
     if (commondir_file := git_directory / "commondir").exists():
         common_directory /= os.fsdecode(commondir_file.read_bytes()).strip()
     return Checkout(directory, Path(resolve_directory(str(common_directory))), git_directory.resolve())
+
+
+def is_directory_vacated(directory: str) -> bool:
+    """Return whether `directory` is missing, is a symlink, or is a worktree whose repository has moved."""
+    if os.path.islink(directory) or not os.path.isdir(directory):
+        return True
+    with suppress(OSError):
+        return os.path.isfile(f"{directory}/.git") and not find_checkout_at(Path(directory))
+    return False
 
 
 def find_enclosing_checkout(directory: Path) -> Checkout | None:

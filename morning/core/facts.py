@@ -71,7 +71,7 @@ class BaseEvent(BaseFact, frozen=True, kw_only=True):
 
 
 class Commit(BaseEvent, frozen=True, kw_only=True, tag="commit"):
-    """One of the user's commits. `text` is its subject. `branch` is empty if it was made on a shared branch."""
+    """One of the user's commits. `text` is its subject. `branch` is empty on a shared branch, and "HEAD" on none."""
 
     is_merge: bool = False  # It has several parents.
     merged_branch: Name = ""  # The branch that it merged into a shared branch, if its subject names one.
@@ -268,6 +268,14 @@ class Branch(BaseFact, frozen=True, kw_only=True, tag="branch_state"):
     last_commit_subject: Title = ""
 
 
+class RepositoryState(BaseFact, frozen=True, kw_only=True, tag="repository"):
+    """What is known of a repository even if it has no `Branch` facts. `text` is its name."""
+
+    worktrees: dict[str, str] = {}  # The directory of each checkout that was read, by its branch.
+    branch_names: tuple[Name, ...] | None = None  # Local and remote. None if it is inactive, and so was not read.
+    original_directory: str = ""  # Where it was first seen, if it has moved since. It determines workstream ids.
+
+
 class BranchSession(BaseFact, frozen=True, kw_only=True, tag="branch_session"):
     """What one session did on `branch`. `text` is the session's name or generated title, and may be empty."""
 
@@ -391,7 +399,8 @@ NoteItem = Task | Deadline | Decision | WaitingItem
 GitItem = UnpushedBranch | SuspendedWork  # The repository itself shows whether it is finished.
 OpenItemFact = NoteItem | SessionItem | GitItem | PullRequest | ReviewRequest | AssignedIssue
 CalendarFact = Meeting | CalendarSummary
-WorkSnapshot = Branch | BranchSession | UncommittedChanges | Plan  # What workstreams are computed from.
+# What workstreams are computed from.
+WorkSnapshot = RepositoryState | Branch | BranchSession | UncommittedChanges | Plan
 Snapshot = (
     CalendarFact
     | WorkSnapshot

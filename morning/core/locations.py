@@ -26,7 +26,7 @@ class GitStatusLocation(Struct, frozen=True, tag="git_status"):
 
 class SessionLocation(Struct, frozen=True, omit_defaults=True, tag="session"):
     session_id: str
-    directory: str  # The session can be resumed only from here.
+    directory: str  # Where it is resumed.
     tool: str = "claude"  # The `Agent.name`.
 
 

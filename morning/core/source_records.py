@@ -59,6 +59,20 @@ class MemoryEdit(Struct, frozen=True, kw_only=True):
         return None if any(map(is_excluded, (self.path, self.project_directory, *self.session_directories))) else self
 
 
+class KnownCheckout(Struct, frozen=True):
+    """A directory that is or was a checkout. If it is not `main_directory`, it is a worktree or a former path."""
+
+    directory: str
+    main_directory: str  # Where its repository was last found.
+    repository_id: str  # From `Checkout.compute_repository_id`.
+    is_main: bool  # It was the main checkout. A worktree's path may be reused for another repository at any time.
+    seen_on: date
+
+    def apply_exclusion(self, is_excluded: ExclusionCheck) -> Self | None:
+        # A project that moved into an excluded directory stays known, so that `exclude` covers its former one.
+        return None if is_excluded(self.directory) else self
+
+
 class ModelCallRecord(Struct, frozen=True):
     """The outcome and cost of one model call, including its retries."""
 
@@ -89,6 +103,7 @@ class SourceRequest(Struct, frozen=True, kw_only=True):
     reminder_dates: ReminderDates = {}  # Only the notes source gets them.
     postponed_session_ids: list[str] = []  # Sessions that wait for the analysis, however old they are.
     tombstones: dict[str, float] = {}  # What `forget` removed, as in `RetentionPolicy`.
+    known_checkouts: tuple[KnownCheckout, ...] = ()  # In the order in which they were first seen.
 
     @property
     def is_first_run(self) -> bool:
@@ -107,6 +122,7 @@ class SourceResult(Struct, omit_defaults=True):
     cut_off_times: dict[str, float] = {}  # By session id: `exclude` covers whatever that session did later.
     digests: list[SessionDigest] = []  # Of the recent sessions, oldest first.
     changed_digest_paths: list[str] = []  # Those of `digests` to cache.
+    checkouts: list[KnownCheckout] = []  # Those that it found, or whose repository it identified.
     memory_edits: list[MemoryEdit] = []
     memory_prompts: MemoryPrompts = {}  # For the verification call. They are not stored.
     model_calls: list[ModelCallRecord] = []
@@ -144,6 +160,7 @@ class SourceResult(Struct, omit_defaults=True):
         self.cut_off_times |= other.cut_off_times
         self.digests += other.digests
         self.changed_digest_paths += other.changed_digest_paths
+        self.checkouts += other.checkouts
         self.model_calls += other.model_calls
         self.watched_paths |= other.watched_paths
         if other.reminder_dates is not None:

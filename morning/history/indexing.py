@@ -24,6 +24,7 @@ from morning.history.retention import (
 from morning.privacy.exclusion import compute_exclusion_key
 from morning.sessions.agents.registry import list_enabled_agents
 from morning.sessions.discovery import TranscriptFile, list_transcripts
+from morning.state.checkouts import get_known_checkouts
 from morning.state.connection import (
     Database,
     begin_transaction,
@@ -113,7 +114,7 @@ def _update_if_outdated(
         deferred = _select_backlog(config, now, files) if defers_backlog and stored == _IndexState() else {}
         skipped_keys = _get_indexed_keys(history) | deferred.keys()
         pending = {key: file for key, file in files.items() if key not in skipped_keys}
-        _index_transcripts(history, policy, now, pending, report_progress)
+        _index_transcripts(state, history, policy, now, pending, report_progress)
         if deferred:
             report_progress(_STEP_NAME, f"left {format_count(len(deferred), 'transcript')} for the next run or search")
         with begin_transaction(history):
@@ -166,14 +167,19 @@ def _select_backlog(config: Config, now: datetime, files: _FilesByKey) -> _Files
 
 
 def _index_transcripts(
-    history: Database, policy: RetentionPolicy, now: datetime, pending: _FilesByKey, report_progress: ProgressCallback
+    state: Database,
+    history: Database,
+    policy: RetentionPolicy,
+    now: datetime,
+    pending: _FilesByKey,
+    report_progress: ProgressCallback,
 ) -> None:
     started_at, file_count = time.monotonic(), len(pending)
     is_reported = file_count >= _MIN_REPORTED_FILE_COUNT
     while pending:
         if is_reported:
             report_progress(_STEP_NAME, "", 1 - len(pending) / file_count)
-        batch = _read_batch(history, now, list(pending.values()))
+        batch = _read_batch(state, history, now, list(pending.values()))
         batch_files = {key: pending.pop(key) for key in list(pending)[: batch.file_count]}
         with begin_transaction(history):
             _save_batch(history, policy, batch_files, batch)
@@ -182,13 +188,13 @@ def _index_transcripts(
         report_progress(_STEP_NAME, f"indexed {format_count(file_count, 'transcript')} in {duration:.1f} s")
 
 
-def _read_batch(history: Database, now: datetime, files: list[TranscriptFile]) -> TranscriptBatch:
+def _read_batch(state: Database, history: Database, now: datetime, files: list[TranscriptFile]) -> TranscriptBatch:
     """Read the first of `files` in a worker."""
     keys = encode_json([compute_session_key(file.session_id) for file in files])
     documents = select_documents(history, "key IN (SELECT value FROM json_each(?))", keys).values()
     # A main checkout cannot be found again for a removed worktree.
     main_checkouts = {row.transcript_path: row.directories[1] for row in documents if row.directories[1:]}
-    request = BatchRequest(history.config, now, files, main_checkouts)
+    request = BatchRequest(history.config, now, files, main_checkouts, get_known_checkouts(state))
     target = "morning.history.transcripts:read_transcript_batch"
     task = WorkerTask(_STEP_NAME, target, request, TranscriptBatch, history.config.source_timeout)
     if isinstance(batch := anyio.run(run_task_in_worker, task), MorningError):

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from morning.core.config import Config
 from morning.core.session_digest import SessionDigest
-from morning.core.source_records import SourceRequest
+from morning.core.source_records import KnownCheckout, SourceRequest
 from morning.core.text import compute_key
 from morning.core.time import SECONDS_PER_DAY, TimeWindow
 from morning.history.records import DocumentContent, HistoryDocument, HistoryEntry
@@ -32,6 +32,7 @@ class BatchRequest(Struct, frozen=True):
     now: datetime
     files: list[TranscriptFile]
     main_checkouts: dict[str, str]  # By path, where they are known.
+    known_checkouts: tuple[KnownCheckout, ...]
 
 
 class TranscriptBatch(Struct):
@@ -45,7 +46,13 @@ class TranscriptBatch(Struct):
 def read_transcript_batch(request: BatchRequest) -> TranscriptBatch:
     """Read the first of `request.files`, until the batch is full or half of the task's timeout has passed."""
     window = TimeWindow(0, request.now.timestamp(), _END_OF_TIME, request.now.date())
-    source_request = SourceRequest(config=request.config, now=request.now, window=window, history_start=window.start)
+    source_request = SourceRequest(
+        config=request.config,
+        now=request.now,
+        window=window,
+        history_start=window.start,
+        known_checkouts=request.known_checkouts,
+    )
     batch, character_count, stop_time = TranscriptBatch(), 0, time.monotonic() + get_remaining_seconds() / 2
     while files := request.files[batch.file_count : batch.file_count + _FILES_PER_READ]:
         result = load_digests(files, source_request, request.main_checkouts)

@@ -23,6 +23,7 @@ from morning.core.facts import (
     Plan,
     ProjectStatus,
     ReportEntry,
+    RepositoryState,
     SessionActivity,
     SessionItem,
     SessionReport,
@@ -60,7 +61,7 @@ _READABLE_FIELDS = frozenset({
     "is_finished", "is_merge", "is_default", "is_pushed", "worktree", "created_at", "merged_at", "pull_request_number",
     "unpushed_count", "last_commit_at", "active_at", "prompted_at", "ended_at", "has_custom_title", "has_pending_call",
     "has_last_turn_committed", "completed_turn_started_at", "live_state", "done_count", "total_count", "is_handoff",
-    "has_moved_on", "passing_commit_at", "merged_branch",
+    "has_moved_on", "passing_commit_at", "merged_branch", "worktrees", "branch_names", "original_directory",
 })  # fmt: skip
 
 
@@ -105,6 +106,8 @@ def _select_readable_text(fact: Fact) -> dict[str, object]:  # noqa: C901 - one 
                 "last_test": fact.last_test
                 and TestRun("", [], timestamp=fact.last_test.timestamp, has_passed=fact.last_test.has_passed)
             }
+        case RepositoryState():
+            return {"text": fact.text}
         case Branch():
             return {"text": fact.text, "last_commit_subject": fact.last_commit_subject}
         case WorkstreamFact():

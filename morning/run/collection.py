@@ -20,6 +20,7 @@ from morning.items.tracking import skip_future_scopes, track_open_items
 from morning.sessions.tables import list_postponed_session_ids
 from morning.sources.registry import SOURCES, Source, SourceInvocation
 from morning.state import source_states
+from morning.state.checkouts import get_known_checkouts
 from morning.state.connection import Database, begin_transaction
 from morning.state.events import upsert_events, withdraw_events
 from morning.state.snapshots import replace_snapshots
@@ -28,6 +29,7 @@ from morning.state.tombstones import get_tombstones
 lazy from morning.history.digest_cache import cache_digests
 lazy from morning.memory.edits import list_refused_edits, store_proposals
 lazy from morning.model.call import get_max_call_seconds
+lazy from morning.run.relocation import relocate_projects
 lazy from morning.sessions.item_tracker import SessionItemTracker
 lazy from morning.sources.notes.format_1_items import convert_format_1_items
 lazy from morning.system.worker_client import WorkerTask, run_tasks_in_worker
@@ -77,6 +79,7 @@ class SourceCollector:
         """
         results = await self._run_sources(list(names), stores_events=False)
         with begin_transaction(self.database):
+            relocate_projects(self.database, results, self.now.date())
             withdraw_events(self.database, [*result.withdrawn_keys for result in results.values()])
             self._store_open_items(results, are_events_stored=False)
         self._close_session_items(await self._update_session_items())
@@ -139,6 +142,7 @@ class SourceCollector:
         results = await self._run_sources(names)
         # One transaction, so that a source's state never gets ahead of the facts that it produced.
         with begin_transaction(self.database):
+            relocate_projects(self.database, results, self.now.date())
             for name, result in results.items():
                 events = (fact for fact in result.facts if isinstance(fact, Event))
                 upsert_events(self.database, events, self._windows[name].first_start)
@@ -222,6 +226,7 @@ class SourceCollector:
             item_scopes=get_item_scopes(self.database, source.name),
             postponed_session_ids=list_postponed_session_ids(self.database) if source.name == "sessions" else [],
             tombstones=get_tombstones(self.database),
+            known_checkouts=get_known_checkouts(self.database),
             reminder_dates=source_states.get_reminder_dates(self.database) if source.name == "notes" else {},
         )
         # Model calls and the user's commands have timeouts of their own, which replace `source_timeout`.

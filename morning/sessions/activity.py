@@ -103,7 +103,11 @@ def is_last_request_committed(turns: list[Turn]) -> bool:
         if turn.commit_subjects:
             return turn is turns[-1] or not turn.answer.endswith("?")  # Even "yes" is a request after a question.
         requests = (prompt.text for prompt in turn.prompts if not is_question(prompt.text))
-        if turn.edited_files or turn.ending == "error" or any(is_substantial(text, MIN_REQUEST_KEYWORDS) for text in requests):
+        if (
+            turn.edited_files
+            or turn.ending == "error"
+            or any(is_substantial(text, MIN_REQUEST_KEYWORDS) for text in requests)
+        ):
             return False
     return False
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from morning.core.checkout import resolve_main_checkout
 from morning.core.errors import Problem, ProblemCode
 from morning.core.paths import abbreviate_home
+from morning.core.project import Project
 from morning.core.session_digest import DIGEST_VERSION, ParserState, SessionDigest, remove_inherited_turns
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key, remove_control_characters
@@ -22,8 +23,9 @@ from morning.privacy.exclusion import compute_exclusion_key, is_path_excluded
 from morning.privacy.sanitization import sanitize_prose
 from morning.sessions.agents.parser import MAX_TITLE_LENGTH
 from morning.sessions.agents.records import MAX_LINE_BYTES, READ_BUFFER_BYTES
-from morning.sessions.discovery import TranscriptFile, find_recent_project_directories, list_transcripts
-from morning.sessions.projects import build_session_project, find_owner_of_removed_worktree, list_referenced_directories
+from morning.sessions.discovery import TranscriptFile, list_transcripts
+from morning.sessions.moved_projects import ProjectLocator
+from morning.sessions.projects import build_session_project, list_referenced_directories
 from morning.state.connection import connect_to_file, get_history_path
 from morning.state.tombstones import compute_prompt_key, get_forgetting_time
 from morning.system.deadline import read_concurrently
@@ -68,6 +70,7 @@ class _DigestLoader:
     def __post_init__(self) -> None:
         self._cache_key = compute_key(DIGEST_VERSION, compute_exclusion_key(self.request.config))
         self._is_excluded = cache(partial(is_path_excluded, self.request.config))
+        self._locator = ProjectLocator(self.request)
 
     def load_digest(self, file: TranscriptFile) -> SourceResult:
         cached, result = self.cached_digests.get(file.path), SourceResult()
@@ -84,7 +87,7 @@ class _DigestLoader:
             result.cut_off_times[file.session_id] = digest.last_activity_at
         if digest.is_cut_off and not digest.turns:
             return SourceResult(withdrawn_keys=result.withdrawn_keys, cut_off_times=result.cut_off_times)
-        if not (main_checkout := self._find_main_checkout(digest)):
+        if not (main_checkout := self._find_main_checkout(digest, result)):
             keys = [prompt.activity_key for prompt in digest.prompts]
             return SourceResult(
                 problems=[_UNDECIDED_PROBLEM] if keys else [],
@@ -95,7 +98,10 @@ class _DigestLoader:
             return SourceResult()
         digest.main_checkout = main_checkout
         result.problems = _list_parse_problems(digest)
-        result.digests = [remove_forgotten_turns(digest, self.request.tombstones)]
+        tombstones = self.request.tombstones
+        result.digests = [
+            remove_forgotten_turns(digest, self._get_forgetting_time(digest), tombstones) if tombstones else digest
+        ]
         if result.digests[0] is not digest:  # Its parser state no longer matches its turns.
             result.changed_digest_paths = []
         return result
@@ -136,16 +142,29 @@ class _DigestLoader:
         state.file_version = "" if parser.has_skipped_later_records else file.version
         return digest
 
-    def _find_main_checkout(self, digest: SessionDigest) -> str | None:
+    def _find_main_checkout(self, digest: SessionDigest, result: SourceResult) -> str | None:
         """Return the session's main checkout, or None while it cannot be decided whether that is excluded."""
         start_directory = digest.start_directory or "/"
-        if os.path.isdir(start_directory):
-            return remove_control_characters(resolve_main_checkout(start_directory))
-        for candidate in (digest.main_checkout, start_directory):
-            if candidate and (main_checkout := resolve_main_checkout(candidate)) != start_directory:
-                return main_checkout
-        known_directories = map(resolve_main_checkout, find_recent_project_directories(self.request))
-        return find_owner_of_removed_worktree(self.request.config, digest, known_directories)
+        is_present = os.path.isdir(start_directory)
+        directory = resolve_main_checkout(start_directory if is_present else digest.main_checkout or start_directory)
+        if os.path.isdir(directory):
+            known = self._locator.find_known_checkout(directory)  # Renaming a repository breaks its worktrees' links.
+            return remove_control_characters(known.main_directory if known else directory)
+        owner = self._locator.find_main_checkout(digest, directory, result)
+        # If they differ, its repository is known, so `exclude` can decide by path.
+        return directory if owner is None and directory != start_directory else owner
+
+    def _get_forgetting_time(self, digest: SessionDigest) -> float:
+        """Return when `forget` last covered `digest`, under the present or a former directory of its project."""
+        projects = [build_session_project(digest)]
+        former_directories = [
+            checkout.directory
+            for checkout in self._locator.known_checkouts
+            if checkout.is_main and checkout.main_directory == digest.main_checkout
+        ]
+        former_directories += [] if os.path.isdir(digest.start_directory) else [digest.start_directory]
+        projects += [Project(os.path.basename(directory), directory) for directory in former_directories]
+        return max(get_forgetting_time(self.request.tombstones, project, digest.session_id) for project in projects)
 
 
 def _compute_checksum(stream: BinaryIO, offset: int) -> int:
@@ -164,11 +183,8 @@ def _list_parse_problems(digest: SessionDigest) -> list[Problem]:
     return [Problem(ProblemCode.INPUT_SKIPPED, message, repeat_key=compute_key(digest.path))]
 
 
-def remove_forgotten_turns(digest: SessionDigest, tombstones: Mapping[str, float]) -> SessionDigest:
+def remove_forgotten_turns(digest: SessionDigest, start: float, tombstones: Mapping[str, float]) -> SessionDigest:
     """Return `digest` itself, or a copy without the turns that `forget` removed and the texts that describe them."""
-    if not tombstones:
-        return digest
-    start = get_forgetting_time(tombstones, build_session_project(digest), digest.session_id)
     turns = [
         turn
         for turn in digest.turns

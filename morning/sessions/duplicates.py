@@ -15,7 +15,8 @@ def get_text_identity(fact: OpenItemFact) -> tuple[object, ...]:
     """Return a value that is equal for the items of one project that say the same thing."""
     # Two files can each have a test with the name that the text shows.
     if isinstance(fact, SessionItem) and fact.test_run:
-        return fact.project.id, fact.test_run.failed_tests[0] if fact.test_run.failed_tests else fact.text
+        run = fact.test_run
+        return fact.project.id, run.failed_tests[0] if run.failed_tests else (run.runner, *run.selectors)
     # "Open a pull request" is another step on each branch.
     return fact.project.id, fact.work.feature_branch, fact.due_on, fact.text.casefold().rstrip(".!")
 

@@ -88,4 +88,5 @@ def _filter_result(config: Config, result: SourceResult) -> None:
     result.skipped_scopes = [scope for scope in result.skipped_scopes if not check(scope)]
     result.missing_scopes = [scope for scope in result.missing_scopes if not check(scope)]
     result.watched_paths = {path: version for path, version in result.watched_paths.items() if not check(path)}
+    result.checkouts = remove_excluded(config, result.checkouts)
     result.memory_edits = remove_excluded(config, result.memory_edits)

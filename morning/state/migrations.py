@@ -12,7 +12,7 @@ CURRENT_FORMAT = 3
 
 # Each has a `TABLES`. They are imported by name, because the features are in the layers above this one.
 _TABLE_MODULES = (
-    "state.events", "state.notices", "state.snapshots", "state.source_states", "state.tombstones",
+    "state.checkouts", "state.events", "state.notices", "state.snapshots", "state.source_states", "state.tombstones",
     "briefing.tables", "items.tables", "memory.tables", "run.tables", "sessions.tables",
 )  # fmt: skip
 

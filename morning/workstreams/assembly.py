@@ -13,6 +13,7 @@ from morning.core.facts import (
     WorkstreamStatus,
     list_working_days,
 )
+from morning.core.locations import SessionLocation
 from morning.core.time import RECENT_WORKING_DAY_COUNT, get_day_start, get_local_date
 from morning.items.merging import OpenItem
 from morning.items.overrides import is_done_or_snoozed
@@ -42,9 +43,12 @@ class Workstream:
         evidence = self.evidence
         if evidence.state:
             return evidence.state.worktree
-        is_on_branch = evidence.has_repository and evidence.branch not in ("", "HEAD")
-        located = evidence.changes or evidence.session or self.fact
-        return "" if is_on_branch else located.project.directory
+        if evidence.repository and evidence.branch not in ("", "HEAD"):
+            return evidence.repository.worktrees.get(evidence.branch, "")
+        if evidence.changes:
+            return evidence.changes.project.directory
+        location = self.fact.location
+        return location.directory if isinstance(location, SessionLocation) else self.fact.project.directory
 
     @property
     def is_listed(self) -> bool:

@@ -16,6 +16,7 @@ from morning.core.facts import (
     Plan,
     Priority,
     PullRequest,
+    RepositoryState,
     SessionActivity,
     SessionItem,
     SuspendedWork,
@@ -39,7 +40,7 @@ class Evidence:
     key: str
     facts: list[Fact] = field(default_factory=list)  # Events oldest first, and snapshots.
     items: list[OpenItem] = field(default_factory=list)  # In any state.
-    has_repository: bool = False  # Git listed the project's branches.
+    repository: RepositoryState | None = None
     has_forge: bool = False  # A forge reports on the project, so a branch without a pull request has none.
     merge_times: Container[float] = ()  # Of the project's merges. A squash at one is no work on the default branch.
     has_landed_elsewhere: bool = False  # A commit of its sessions is on a shared branch, or on one that merged.
@@ -52,8 +53,16 @@ class Evidence:
 
     @cached_property
     def state(self) -> Branch | None:
-        """None if the branch was deleted, or if there is no repository."""
+        """None if the branch was deleted, has no commit or has long been idle, or if there is no repository."""
         return next(iter(self.list_facts(Branch)), None)
+
+    @property
+    def is_deleted(self) -> bool:
+        """True only if git listed the repository's branches, and this one is neither among them nor checked out."""
+        repository = self.repository
+        if not repository or repository.branch_names is None or self.branch in ("", "HEAD"):
+            return False
+        return self.branch not in (*repository.branch_names, *repository.worktrees)
 
     @cached_property
     def changes(self) -> UncommittedChanges | None:
@@ -140,9 +149,13 @@ class Evidence:
 
 def group_evidence(facts: Iterable[Fact], items: Sequence[OpenItem]) -> list[Evidence]:
     """Return the evidence for each branch that `facts` or `items` are about."""
+    facts = list(facts)
+    repositories = {fact.project.id: fact for fact in facts if isinstance(fact, RepositoryState)}
     facts = [fact for fact in facts if isinstance(fact, _BRANCH_FACT_TYPES) and fact.project.id]
     defaults = {fact.project.id: fact.branch for fact in facts if isinstance(fact, Branch) and fact.is_default}
-    repository_ids = {fact.project.id for fact in facts if isinstance(fact, Branch)}
+    for project_id, repository in repositories.items():
+        if repository.branch_names == ():  # It has no commit yet.
+            defaults[project_id] = next(iter(repository.worktrees), "")
     forge_facts = (*facts, *(item.fact for item in items))
     forge_ids = {fact.project.id for fact in forge_facts if isinstance(fact, ForgeItem | MergedPullRequest)}
     merge_times = defaultdict[ProjectId, set[float]](set)
@@ -154,17 +167,20 @@ def group_evidence(facts: Iterable[Fact], items: Sequence[OpenItem]) -> list[Evi
     def get_evidence(fact: Fact) -> Evidence:
         project_id, branch = fact.project.id, fact.branch
         default_branch = defaults.get(project_id) or (branch if branch in DEFAULT_BRANCH_NAMES else "")
-        is_default = branch in ("", default_branch) or (branch == "HEAD" and project_id not in repository_ids)
+        repository = repositories.get(project_id)
+        # A transcript also has "HEAD" where there is no repository or no commit.
+        can_detach = repository is not None and repository.branch_names != ()
+        is_default = branch in ("", default_branch) or (branch == "HEAD" and not can_detach)
         # The id of the default branch does not depend on its name, which only git knows for certain.
         identity = (project_id, "" if is_default else branch)
         if identity not in groups:
             project = Project(fact.project.name, fact.project.main_directory)
-            key = compute_key("workstream", *identity)
+            key = compute_key("workstream", (repository and repository.original_directory) or project_id, identity[1])
             groups[identity] = Evidence(
                 project,
                 identity[1],
                 key,
-                has_repository=project_id in repository_ids,
+                repository=repository,
                 has_forge=project_id in forge_ids,
                 merge_times=merge_times[project_id],
             )

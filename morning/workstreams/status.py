@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from morning.core.facts import BranchSession, OpenItemFact, PullRequest, SessionItem, SuspendedWork, WorkstreamStatus
-from morning.core.project import SHARED_BRANCHES
 from morning.core.text import format_count
 from morning.workstreams.grouping import Evidence
 
@@ -138,7 +137,7 @@ def describe_branch(evidence: Evidence) -> list[str]:
     elif evidence.merged_at:
         phrases.append("merged")
     elif not state:
-        phrases += ["branch deleted"] if evidence.has_repository and evidence.branch not in SHARED_BRANCHES else []
+        phrases += ["branch deleted"] if evidence.is_deleted else []
     elif state.status == "unmerged" and state.commit_count and not evidence.unpushed_count:
         commits = format_count(state.commit_count, "commit") + (" pushed" if state.is_pushed else "")
         phrases += [commits, "no pull request" if evidence.has_forge and state.is_pushed else "not merged"]

@@ -60,8 +60,9 @@ class BranchGraph:
         self.shared_hashes = self._find_ancestors(history.refs[name].hash for name in self._shared_refs)
 
     def get_commit_branch(self, commit: LogEntry) -> str:
-        """Return the feature branch on which `commit` was made, even if that has merged, or ""."""
-        name = self._names_by_hash.get(commit.hash, "")
+        """Return the feature branch on which `commit` was made, even if that has merged; "HEAD" if detached; or ""."""
+        # A rebase that has stopped leaves copies of its branch's commits on a detached HEAD.
+        name = self._names_by_hash.get(commit.hash) or self._names_by_change.get(commit.change, "HEAD")
         if name in self.shared_names:
             merge = self.merges_by_hash.get(commit.hash)
             name = (merge and merge.merged_branch) or self._names_by_change.get(commit.change, "")

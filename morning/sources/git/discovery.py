@@ -2,39 +2,41 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 from morning.core.checkout import Checkout, find_checkout_at, find_enclosing_checkout
 from morning.core.config import Config
 from morning.core.errors import Problem, ProblemCode, UsageError
 from morning.core.paths import abbreviate_home
-from morning.core.source_records import SourceRequest, SourceResult
+from morning.core.source_records import KnownCheckout, SourceRequest, SourceResult
 from morning.core.text import compute_key
 from morning.privacy.exclusion import is_path_excluded, list_unmatched_patterns
 from morning.sessions.agents.registry import list_enabled_agents
 lazy from morning.sessions.discovery import find_recent_project_directories, find_start_directories
+lazy from morning.sessions.moved_projects import ProjectLocator, build_known_checkout
+lazy from morning.system.checkout_search import search_directory, watch_checkout_marker
 lazy from morning.system.deadline import read_concurrently
-
-_MAX_SEARCH_DEPTH = 4
-_IGNORED_DIRECTORY_NAMES = frozenset({"node_modules", "venv", "vendor", "site-packages", "Library"})
 
 
 def discover_checkouts(request: SourceRequest, result: SourceResult) -> dict[Path, list[Checkout]]:
-    """Return the checkouts of each repository by its main directory. Add watched paths and problems to `result`."""
+    """Return the checkouts of each repository by its main directory. Add what was seen on the way to `result`."""
     config, checkouts = request.config, list[Checkout]()
     roots = [config.resolve_path(root) for root in config.git.roots]
     for agent in list_enabled_agents(config):
         result.watch_path(agent.get_watched_directory(request.now.date()))
     session_directories = [Path(directory) for directory in find_recent_project_directories(request)]
+    locator = ProjectLocator(request)
+    moved = filter(None, (locator.find_known_checkout(str(directory)) for directory in session_directories))
+    session_directories += [Path(checkout.main_directory) for checkout in moved]
 
     def search_path(path: Path) -> SourceResult:
         path_result = SourceResult()
         if is_path_excluded(config, path):
             return path_result
         if path in roots or (path == config.workspace_path and path.is_dir()):
-            checkouts.extend(_search_directory(path, config, _MAX_SEARCH_DEPTH, path_result))
+            checkouts.extend(search_directory(path, config, path_result))
         elif path == config.workspace_path:
             path_result.watch_path(path)
         if path in session_directories:
@@ -45,7 +47,20 @@ def discover_checkouts(request: SourceRequest, result: SourceResult) -> dict[Pat
     result.merge_result(read_concurrently(paths, search_path))
     found = checkouts.copy()  # A search that timed out may still append.
     nested_worktrees = [*_list_nested_worktrees(checkout) for checkout in found]
-    return _group_by_repository([*nested_worktrees, *found], config)
+    groups = _group_by_repository([*nested_worktrees, *found], config)
+    result.checkouts += set(locator.known_checkouts).difference(request.known_checkouts)
+    result.checkouts += [*_list_known_checkouts(group[0], request.now.date()) for group in groups.values()]
+    return groups
+
+
+def _list_known_checkouts(checkout: Checkout, today: date) -> list[KnownCheckout]:
+    """Return a record for each checkout of the repository of `checkout`, also for those that no search reaches."""
+    with suppress(OSError):  # Reading the repository reports it.
+        directories = map(str, (checkout.main_directory, *checkout.list_linked_worktrees()))
+        return [
+            build_known_checkout(checkout, today, directory) for directory in directories if directory.isprintable()
+        ]
+    return []
 
 
 def _list_nested_worktrees(checkout: Checkout) -> list[Checkout]:
@@ -56,41 +71,14 @@ def _list_nested_worktrees(checkout: Checkout) -> list[Checkout]:
     return []
 
 
-def _search_directory(directory: Path, config: Config, depth: int, result: SourceResult) -> Iterator[Checkout]:
-    """Yield the checkouts in `directory` and up to `depth` levels below it."""
-    try:
-        _watch_checkout_marker(directory, result)
-        if checkout := find_checkout_at(directory):
-            yield checkout
-            # A root may be a repository that contains others. Below a root, a nested repository is a dependency.
-            if depth < _MAX_SEARCH_DEPTH:
-                return
-        elif depth:
-            result.watch_subdirectories(directory)
-        else:
-            return
-        for entry in list(os.scandir(directory)):
-            is_ignored = entry.name.startswith(".") or entry.name in _IGNORED_DIRECTORY_NAMES
-            if not is_ignored and entry.is_dir() and not is_path_excluded(config, entry.path):
-                yield from _search_directory(Path(entry.path), config, 1 if checkout else depth - 1, result)
-    except OSError as error:
-        result.problems.append(Problem.from_read_error(directory, error))
-
-
 def _search_ancestors(directory: Path, result: SourceResult) -> list[Checkout]:
     """Return the checkout that contains `directory`, if any, and watch each directory up to it."""
     for candidate in (directory, *directory.parents):
-        _watch_checkout_marker(candidate, result)
+        watch_checkout_marker(candidate, result)
         if candidate == Path.home() or os.path.exists(candidate / ".git"):
             break
     checkout = find_enclosing_checkout(directory)
     return [checkout] if checkout else []
-
-
-def _watch_checkout_marker(directory: Path, result: SourceResult) -> None:
-    """Watch the path that appears or disappears when `directory` becomes or stops being a checkout."""
-    dot_git = directory / ".git"
-    result.watch_path(dot_git if dot_git.is_file() else dot_git / "HEAD")
 
 
 def _group_by_repository(checkouts: list[Checkout], config: Config) -> dict[Path, list[Checkout]]:

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from morning.core.checkout import Checkout, build_project, resolve_main_checkout
 from morning.core.errors import READ_ERRORS, Problem, ProblemCode
-from morning.core.facts import Branch, SuspendedWork, UnpushedBranch
-from morning.core.source_records import SourceRequest, SourceResult, get_path_version
+from morning.core.facts import Branch, RepositoryState, SuspendedWork, UnpushedBranch
+from morning.core.source_records import KnownCheckout, SourceRequest, SourceResult, get_path_version
 from morning.core.text import compute_key
 from morning.core.time import LOOKBACK_SECONDS
 from morning.privacy.exclusion import compute_exclusion_key
@@ -27,6 +27,7 @@ from morning.sources.git.history import list_last_day_commits, read_history, sel
 from morning.sources.git.repository import Repository, open_repository
 from morning.sources.git.suspended_work import build_stopped_operation, find_operation_marker, find_stashes
 from morning.sources.git.working_tree import (
+    Status,
     build_uncommitted_changes,
     collect_task_files,
     read_status,
@@ -53,6 +54,7 @@ class HistorySnapshot(Struct, frozen=True, kw_only=True):
     origin_key: str
     keys_by_hash: dict[str, str]
     facts: list[RefFact] = []
+    branch_names: tuple[str, ...] = ()
 
     def is_current(self, request: SourceRequest, input_key: str, start: float) -> bool:
         end = request.window.end
@@ -76,7 +78,8 @@ def collect_git(request: SourceRequest) -> SourceResult:
     checkouts = discover_checkouts(request, result)
     if checkouts:
         find_git_executable()  # Without git, the source fails once instead of once per repository.
-    reader = _RepositoryReader(request, checkouts, request.decode_state(GitState))
+    known = {checkout.directory: checkout for checkout in (*request.known_checkouts, *result.checkouts)}
+    reader = _RepositoryReader(request, checkouts, request.decode_state(GitState), list(known.values()))
     result.merge_result(read_concurrently(sorted(checkouts), reader.read_repository))
     if request.is_first_run and not reader.has_recent_commit():
         # The first briefing recaps the latest work, so inactive repositories are read too.
@@ -98,6 +101,7 @@ class _RepositoryReader:
     request: SourceRequest
     checkouts: dict[Path, list[Checkout]]  # By main directory, as is `logs`.
     state: GitState
+    known: list[KnownCheckout]  # In the order in which they were first seen.
     logs: dict[Path, tuple[RepositoryCommits, HistorySnapshot | None]] = field(default_factory=dict)
 
     @property
@@ -126,7 +130,12 @@ class _RepositoryReader:
             commits, snapshot = self._read_log(checkouts[0], result) or (None, None)
             main_checkout = min(checkouts, key=lambda checkout: checkout.directory != main_directory)
             watch_task_files(main_checkout, result)
-            changed_names = {checkout: self._read_checkout(checkout, result) for checkout in checkouts}
+            markers = {checkout: find_operation_marker(checkout, result) for checkout in checkouts}
+            statuses = {checkout: read_status(self.request.config, checkout) for checkout in checkouts}
+            changed_names = {
+                checkout: self._add_work_in_progress(checkout, markers[checkout], statuses[checkout], result)
+                for checkout in checkouts
+            }
             has_recent_commit = snapshot and snapshot.last_commit_at >= self.lookback_start
             if has_recent_commit or any(changed_names.values()) or main_directory.resolve() in self.session_projects:
                 result.merge_result(collect_task_files(self.request, main_checkout, changed_names[main_checkout]))
@@ -134,10 +143,27 @@ class _RepositoryReader:
             return SourceResult(
                 problems=[Problem.from_read_error(main_directory, error)], watched_paths=result.watched_paths
             )
+        result.facts.append(self._build_repository_state(statuses, snapshot))
         if commits and snapshot:
             self.logs[main_directory] = commits, snapshot
             result.facts += self._select_current_facts(snapshot.facts, result)
         return result
+
+    def _build_repository_state(
+        self, statuses: dict[Checkout, Status], snapshot: HistorySnapshot | None
+    ) -> RepositoryState:
+        project = build_project(next(iter(statuses)))
+        directories = (known.directory for known in self.known if known.is_main and known.main_directory == project.id)
+        original_directory = next(directories, project.id)
+        return RepositoryState(
+            key=compute_key("repository", project.id),
+            text=project.name,
+            is_untrusted=False,
+            project=project,
+            worktrees={status.branch or "HEAD": str(checkout.directory) for checkout, status in statuses.items()},
+            branch_names=snapshot.branch_names if snapshot else None,
+            original_directory="" if original_directory == project.id else original_directory,
+        )
 
     def read_last_day(self, main_directory: Path) -> SourceResult:
         result = SourceResult()
@@ -146,10 +172,9 @@ class _RepositoryReader:
             self.logs[main_directory] = self._select_included_commits(repository, entries, result), None
         return result
 
-    def _read_checkout(self, checkout: Checkout, result: SourceResult) -> list[str]:
+    def _add_work_in_progress(self, checkout: Checkout, marker: str, status: Status, result: SourceResult) -> list[str]:
         """Add the work in progress in `checkout` to `result`. Return the changed files, if that work is recent."""
-        marker = find_operation_marker(checkout, result)
-        status, end = read_status(self.request.config, checkout), self.request.window.end
+        end = self.request.window.end
         if marker:  # The changed files are then mostly other commits' work.
             operation = build_stopped_operation(checkout, marker, status, end)
             if operation.recorded_at >= self.lookback_start:
@@ -167,7 +192,7 @@ class _RepositoryReader:
         snapshot = self.state.snapshots.get(compute_key(checkout.main_directory))
         if snapshot and snapshot.is_current(self.request, input_key, self.log_start):
             return RepositoryCommits(build_project(checkout), snapshot.origin_key, snapshot.keys_by_hash, ()), snapshot
-        if not _has_ref_changed(checkout.common_directory, self.log_start):
+        if not (checkout.has_ref_changed(self.log_start) or checkout.main_directory in self.session_projects):
             return None
         if not (repository := self._open_repository(checkout, result)):
             return None
@@ -194,6 +219,7 @@ class _RepositoryReader:
             origin_key=commits.origin_key,
             keys_by_hash=commits.keys_by_hash,
             facts=list(map(sanitize_record, facts)),
+            branch_names=tuple(map(sanitize_line, graph.branches)),
         )
 
     def _open_repository(self, checkout: Checkout, result: SourceResult) -> Repository | None:
@@ -250,10 +276,3 @@ def _watch_global_config(result: SourceResult) -> None:
     """Watch the files that usually set `user.email`, which decides whose commits are reported."""
     result.watch_path(os.environ.get("GIT_CONFIG_GLOBAL") or Path.home() / ".gitconfig")
     result.watch_path(Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "config"))
-
-
-def _has_ref_changed(common_directory: Path, since: float) -> bool:
-    """Return whether a ref may have changed at or after `since`. Updating one sets its directory's mtime."""
-    roots = (common_directory / name for name in ("refs", "reftable", "worktrees"))
-    directories = [directory for root in roots for directory, _, _ in os.walk(root)]
-    return any(os.stat(directory).st_mtime >= since for directory in (str(common_directory), *directories))

@@ -70,7 +70,7 @@ def build_uncommitted_changes(
         text=format_count(len(names), "uncommitted file"),
         is_untrusted=False,
         project=build_project(checkout, directory),
-        branch=status.branch,
+        branch=status.branch or "HEAD",
         location=GitStatusLocation(str(directory)),
         file_names=tuple(names[:_MAX_LISTED_FILES]),
         modified_at=min(modified_at, end),

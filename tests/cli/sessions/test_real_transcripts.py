@@ -134,3 +134,17 @@ def test_removed_worktree_belongs_to_main_checkout_and_resumes(user, repository)
         session.run_turn("continue")
         assert "Backfill the invoices" in json.dumps(session.api.requests)
     assert list_loops(user) == []
+
+
+def test_session_continues_in_its_renamed_project(user, repository):
+    with open_session(user, repository, [BILLING_ERROR]) as session:
+        session.run_turn("Backfill the invoices")
+    [loop] = list_loops(user)
+    renamed = repository.rename(repository.with_name("billing"))
+    with MessagesAPI([Reply(text="Backfilled.")]) as api:
+        user.env |= {"ANTHROPIC_BASE_URL": api.url, "ANTHROPIC_API_KEY": "dummy"}
+        now = f"{datetime.now(UTC) + timedelta(days=1):%Y-%m-%dT%H:%M}"
+        # Without a terminal, the CLI answers its stdin and exits.
+        assert "Backfilled." in user.run_cli("resume", loop["id"], stdin="continue", now=now).stdout
+    assert "Backfill the invoices" in json.dumps(api.requests)
+    assert f"Primary working directory: {renamed}" in json.dumps(api.requests)

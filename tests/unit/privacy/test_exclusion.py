@@ -1,12 +1,15 @@
+from datetime import date
 from typing import get_args
 
 import pytest
 from msgspec.structs import fields
+from support.builders import build_request
 from support.transcripts import parse_records
 
 from morning.core.config import Config
 from morning.core.facts import BaseFact, SessionReport
 from morning.core.project import Project
+from morning.core.source_records import SourceResult
 from morning.privacy.exclusion import (
     Excludable,
     can_exclude_descendant,
@@ -15,7 +18,7 @@ from morning.privacy.exclusion import (
     list_unmatched_patterns,
 )
 from morning.sessions.agents.parser import list_mentioned_paths
-from morning.sessions.projects import find_owner_of_removed_worktree
+from morning.sessions.moved_projects import ProjectLocator
 from morning.state.migrations import list_tables
 
 
@@ -86,7 +89,8 @@ def test_removed_worktree_is_attributed_through_absolute_or_relative_link(home, 
     (repository / ".git/worktrees/hotfix/gitdir").write_text(link.format(home=home) + "\n")
     config = Config(exclude=(str(repository),))
     digest = parse_records(["fix it"], cwd=str(home / "code/hotfix/src"), gitBranch="HEAD")
-    assert find_owner_of_removed_worktree(config, digest, []) == str(repository)
+    locator = ProjectLocator(build_request(date(2027, 1, 5), config))
+    assert locator.find_main_checkout(digest, digest.start_directory, SourceResult()) == str(repository)
 
 
 def has_fact_field(record_type):

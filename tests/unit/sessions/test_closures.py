@@ -4,9 +4,10 @@ import pytest
 from support.builders import build_fact, build_item, parse_timestamp
 
 from morning.core.facts import MergedPullRequest, PullRequest, SessionItem, UnpushedBranch
+from morning.core.project import Project
 from morning.core.session_digest import PullRequestLink
 from morning.items.tables import ItemOccurrence
-from morning.sessions.closures import find_pull_request_closures
+from morning.sessions.closures import find_passing_check_closures, find_pull_request_closures
 
 TODAY = date(2027, 1, 5)
 AFTER_MERGE = parse_timestamp("2027-01-05T06:00")
@@ -50,3 +51,20 @@ def test_link_is_settled_only_when_forge_confirms_that_pull_request_closed(field
     occurrence = ItemOccurrence(build_fact(PullRequest, **IDENTITY), TODAY, TODAY, **fields)
     reasons = list_reasons(build_step(rule="pull_request", pull_request=LINK), [], [occurrence])
     assert reasons == ["acme/api#7 is no longer open"] * is_settled
+
+
+@pytest.mark.parametrize(
+    ("step_fields", "pull_request_fields", "removed_on", "is_settled"),
+    [
+        pytest.param({}, {}, None, True, id="later-commit"),
+        pytest.param({}, {}, TODAY, False, id="closed-pull-request"),
+        pytest.param({"rule": "model"}, {}, None, False, id="no-test"),
+        pytest.param({}, {"project": Project("api", "/oss/api")}, None, False, id="other-project"),
+        pytest.param({"branch": "main"}, {"branch": "main"}, None, False, id="default-branch"),
+    ],
+)
+def test_passing_checks_settle_only_a_test_on_their_branch(step_fields, pull_request_fields, removed_on, is_settled):
+    pull_request = build_fact(PullRequest, passing_commit_at=AFTER_MERGE, **IDENTITY | pull_request_fields)
+    step = build_step(**{"rule": "test"} | step_fields)
+    closures = find_passing_check_closures([step], [ItemOccurrence(pull_request, TODAY, TODAY, removed_on)])
+    assert [fact for fact, _ in closures] == [step] * is_settled

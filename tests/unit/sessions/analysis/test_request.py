@@ -6,9 +6,11 @@ from support.builders import build_fact, build_item, parse_timestamp
 from support.transcripts import parse_records
 
 from morning.core.config import Config
-from morning.core.facts import SessionItem, Task
+from morning.core.facts import Branch, Commit, MergedPullRequest, SessionItem, Task
 from morning.core.locations import SessionLocation
 from morning.core.project import Project
+from morning.model.budget import measure_prompt_bytes
+from morning.sessions.analysis.commits import list_branch_commits
 from morning.sessions.analysis.request import (
     MAX_BATCH_BYTES,
     add_project_context,
@@ -16,6 +18,9 @@ from morning.sessions.analysis.request import (
     select_sessions,
 )
 from morning.sessions.tables import SessionProgress
+
+DEFAULT_BRANCH = build_fact(Branch, branch="next", status="shared", is_default=True)
+MERGED_BRANCH = build_fact(Branch, branch="csv", status="merged", merged_at=parse_timestamp("2027-01-04T15:00"))
 
 
 def select_two_sessions(max_bytes, **progress_fields):
@@ -68,3 +73,32 @@ def test_request_has_state_of_each_item_of_selected_projects(item, expected_stat
     add_project_context(selection, [item], [])
     loops = json.loads(build_analysis_request(Config(), selection).data)["loops"]
     assert [loop["state"] for loop in loops] == expected_states
+
+
+def test_commits_over_the_budget_are_cut_from_the_longest_branch_oldest_first():
+    start, project = parse_timestamp("2027-01-04T16:00"), Project("api", "/code/api")
+    commits = [
+        build_fact(Commit, f"Change {branch} {index}", project=project, branch=branch, occurred_at=start + index)
+        for branch, count in (("short", 3), ("long", 500))
+        for index in range(count)
+    ]
+    selection = select_two_sessions(MAX_BATCH_BYTES)
+    add_project_context(selection, [], commits)
+    sent = json.loads(build_analysis_request(Config(), selection).data)["commits"]
+    assert 15_000 < measure_prompt_bytes(sent) <= 16_002
+    assert [commit["text"] for commit in sent] == [commit.text for commit in (*commits[:3], *commits[3 - len(sent) :])]
+
+
+@pytest.mark.parametrize(
+    ("facts", "expected_commits"),
+    [
+        ([build_fact(Commit, "Merge branch 'main'", is_merge=True, branch="csv")], []),
+        ([build_fact(Commit, "Merge branch 'main' of origin", is_merge=True, merged_branch="main")], []),
+        ([build_fact(Commit, "Merge", is_merge=True, merged_branch="next"), DEFAULT_BRANCH], []),
+        ([build_fact(Commit, "Merge csv", is_merge=True, merged_branch="csv"), MERGED_BRANCH], [("csv", "Merge csv")]),
+        ([MERGED_BRANCH], [("csv", "Merged csv")]),
+        ([build_fact(MergedPullRequest, branch="csv", reference="a/b#7", url="")], [("csv", "Merged csv")]),
+    ],
+)
+def test_only_the_merge_of_a_feature_branch_is_listed_and_only_once(facts, expected_commits):
+    assert [(commit.branch, commit.text) for commit in list_branch_commits(facts)] == expected_commits
