@@ -19,7 +19,7 @@ from morning.model.budget import ENVELOPE_BYTES, ByteBudget, measure_prompt_byte
 from morning.model.statements import PromptFact
 from morning.privacy.sanitization import sanitize_prose
 from morning.workstreams.assembly import Workstream, index_workstreams
-from morning.workstreams.status import describe_branch, list_current_loops
+from morning.workstreams.status import describe_branch, get_shown_plan, list_current_loops
 
 MAX_PROMPT_BYTES = 24_000
 _MAX_OTHER_STEPS = 3
@@ -65,12 +65,14 @@ class PromptSelection:
             loops = [loop.text for loop in list_current_loops(workstream.evidence) if loop != workstream.step.loop]
             fields |= {
                 "status": workstream.status,
-                "next_step": workstream.step.text,
+                "next_step": "" if workstream.step.is_from_plan else workstream.step.text,
                 "quote": workstream.step.quote,
                 "state": ", ".join(describe_branch(workstream.evidence)),
                 "pull_request": workstream.get_pull_request_link()[0],
                 "other_steps": "; ".join(loops[:_MAX_OTHER_STEPS]),
             }
+            if plan := get_shown_plan(workstream.evidence, workstream.step):
+                fields |= {"plan_progress": plan.position, "plan_step": plan.text, "plan_written_by": "third party"}
         return {name: value for name, value in fields.items() if value}
 
 

@@ -266,6 +266,7 @@ class Branch(BaseFact, frozen=True, kw_only=True, tag="branch_state"):
     is_pushed: bool = False  # A remote has a branch with its name.
     last_commit_at: float = 0
     last_commit_subject: Title = ""
+    inherited_steps: tuple[Title, ...] = ()  # The next step of GSD's state file in the commits that it builds on.
 
 
 class RepositoryState(BaseFact, frozen=True, kw_only=True, tag="repository"):
@@ -311,11 +312,23 @@ class Plan(BaseFact, frozen=True, kw_only=True, tag="plan"):
     done_count: int = 0
     total_count: int = 0  # 0 if the plan does not count its tasks.
     modified_at: float
+    file: str = ""  # Relative to the top of the checkout. Empty for a task list.
+    worktree: str = ""  # Where a session edited `file`. Only git knows whether that still has `branch`.
+    is_phase_complete: bool = False  # GSD says so. `text` then starts other work, and follows the branch's own step.
     is_handoff: bool = False  # It is prose, so it is only named.
 
     @property
+    def is_step_stated(self) -> bool:
+        """True if `text` was written as the next step, as GSD does, and is not only the first unchecked box."""
+        return self.file.startswith(".planning/")
+
+    @property
     def is_unfinished(self) -> bool:
-        return bool(self.text) or self.done_count < self.total_count
+        return bool(self.text or self.position)
+
+    @property
+    def position(self) -> str:
+        return f"task {self.done_count + 1} of {self.total_count}" if self.done_count < self.total_count else ""
 
 
 class WorkstreamFact(BaseFact, frozen=True, kw_only=True, tag="workstream"):

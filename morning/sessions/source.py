@@ -16,6 +16,7 @@ from morning.sessions.discovery import (
     hide_excluded_transcripts,
     list_transcripts,
 )
+from morning.sessions.plans import collect_session_plans
 from morning.sessions.promises import find_promises
 
 _RECENT_DAY_COUNT = RECENT_WORKING_DAY_COUNT + 1  # With today.
@@ -26,7 +27,9 @@ def collect_sessions(request: SourceRequest) -> SourceResult:
     files = list_transcripts(request.config, result)
     _load_recent_digests(files, request, result)
     hide_excluded_transcripts(request.config, files, result)
-    for digest in remove_inherited_turns(result.digests):
+    digests = list(remove_inherited_turns(result.digests))
+    collect_session_plans(request.config, digests, result)
+    for digest in digests:
         result.facts += [*build_activities(digest, request), *build_branch_sessions(digest)]
     result.problems += _list_unattributed_sessions(result.digests, files, request)
     return result

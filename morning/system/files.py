@@ -27,8 +27,8 @@ def read_bytes(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> bytes:
     return data
 
 
-def read_text(path: Path) -> str:
-    text = read_bytes(path).decode("utf-8-sig")
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    text = read_bytes(path, max_bytes).decode("utf-8-sig")
     if "\0" in text[:2]:  # UTF-16 without a BOM is valid UTF-8, but not the text that was meant.
         raise UnicodeError
     return text

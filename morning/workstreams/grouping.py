@@ -26,8 +26,11 @@ from morning.core.facts import (
 from morning.core.project import DEFAULT_BRANCH_NAMES, SHARED_BRANCHES, Project, ProjectId
 from morning.core.session_digest import PullRequestLink
 from morning.core.text import compute_key
+from morning.core.time import SECONDS_PER_DAY
 from morning.items.merging import OpenItem
 
+# A transcript's last record precedes the commit that its last tool call made, and git's dates are whole seconds.
+_COMMIT_TOLERANCE_SECONDS = 2
 _BRANCH_FACT_TYPES = Commit | SessionActivity | MergedPullRequest | Branch | BranchSession | UncommittedChanges | Plan
 
 
@@ -94,6 +97,9 @@ class Evidence:
         times += [self.state.last_commit_at] if self.state and not self._is_squash(self.state.last_commit_at) else []
         return max(times, default=0)
 
+    def has_commit_since(self, timestamp: float) -> bool:
+        return self.last_commit_at > timestamp + _COMMIT_TOLERANCE_SECONDS
+
     def _is_squash(self, timestamp: float) -> bool:
         return self.branch in SHARED_BRANCHES and timestamp in self.merge_times
 
@@ -141,10 +147,26 @@ class Evidence:
 
     @cached_property
     def plan(self) -> Plan | None:
-        """The unfinished plan that changed last. An agent's task list counts only in the latest session."""
-        session_id = self.session.session_id if self.session else ""
-        plans = (plan for plan in self.list_facts(Plan) if plan.is_unfinished and plan.session_id in ("", session_id))
-        return max(plans, key=lambda plan: plan.modified_at, default=None)
+        """The unfinished plan that changed last. Of two that changed together, a file, and then the longer one."""
+        plans = (plan for plan in self.list_facts(Plan) if plan.is_unfinished and self._is_current_plan(plan))
+        return max(plans, key=lambda plan: (plan.modified_at, bool(plan.file), plan.total_count), default=None)
+
+    @property
+    def handoff(self) -> Plan | None:
+        return next((plan for plan in self.list_facts(Plan) if plan.is_handoff and self._is_current_plan(plan)), None)
+
+    def _is_current_plan(self, plan: Plan) -> bool:
+        state, session = self.state, self.session
+        if plan.session_id:  # Agents often go on working without updating their task list.
+            is_latest = session is not None and session.session_id == plan.session_id
+            return is_latest and not self.has_commit_since(plan.modified_at) and plan.modified_at >= self.merged_at
+        if plan.worktree and not (state and state.worktree == plan.worktree):
+            return False
+        if self.branch in SHARED_BRANCHES:  # It hosts unrelated pieces of work, one after another.
+            return plan.modified_at >= self.active_at - SECONDS_PER_DAY
+        if plan.is_step_stated:  # GSD logs every small task in one file, and that leaves its next step unchanged.
+            return not (state and plan.text in state.inherited_steps)
+        return plan.modified_at >= self.merged_at
 
 
 def group_evidence(facts: Iterable[Fact], items: Sequence[OpenItem]) -> list[Evidence]:

@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 
-from morning.core.facts import BranchSession, OpenItemFact, PullRequest, SessionItem, SuspendedWork, WorkstreamStatus
+from morning.core.facts import (
+    BranchSession,
+    OpenItemFact,
+    Plan,
+    PullRequest,
+    SessionItem,
+    SuspendedWork,
+    WorkstreamStatus,
+)
 from morning.core.text import format_count
 from morning.workstreams.grouping import Evidence
 
-# A transcript's last record precedes the commit that its last tool call made, and git's dates are whole seconds.
-_COMMIT_TOLERANCE_SECONDS = 2
 _BLOCKING_STATUSES = ("failing", "changes_requested", "conflicting")
 _RULES_BY_PRECEDENCE = ("question", "plan", "test", "model", "error", "interruption")
 
@@ -18,6 +24,7 @@ class Step:
     text: str = ""
     quote: str = ""
     loop: OpenItemFact | None = None  # The open item that `text` states.
+    is_from_plan: bool = False  # `text` is the plan's next task, and so is third-party text.
 
 
 def determine_step(evidence: Evidence, now: float) -> Step:
@@ -58,7 +65,7 @@ def _is_overtaken(loop: SessionItem, evidence: Evidence) -> bool:
 
 
 def _has_commit_or_merge_since(evidence: Evidence, timestamp: float) -> bool:
-    return evidence.last_commit_at > timestamp + _COMMIT_TOLERANCE_SECONDS or evidence.merged_at > timestamp
+    return evidence.has_commit_since(timestamp) or evidence.merged_at > timestamp
 
 
 def _find_blocking_step(evidence: Evidence, now: float) -> Step | None:
@@ -90,7 +97,9 @@ def _find_own_step(evidence: Evidence) -> Step | None:
     if not (git_step := _find_git_step(evidence)):
         return None
     last_prompt = evidence.session.last_prompt if evidence.session else ""
-    return Step("in_progress", (evidence.plan and evidence.plan.text) or git_step, last_prompt)
+    if (plan := evidence.plan) and plan.text and not plan.is_phase_complete:
+        return Step("in_progress", plan.text, last_prompt, is_from_plan=True)
+    return Step("in_progress", git_step, last_prompt)
 
 
 def _find_git_step(evidence: Evidence) -> str:
@@ -123,6 +132,12 @@ def _find_waiting_step(evidence: Evidence) -> Step:
 def _build_loop_step(status: WorkstreamStatus, loop: SessionItem) -> Step:
     text = f"Answer “{loop.text}”" if loop.text.endswith("?") else loop.text
     return Step(status, text, loop.quote, loop)
+
+
+def get_shown_plan(evidence: Evidence, step: Step) -> Plan | None:
+    """Return the plan of `evidence`. Once that is finished, its unchecked boxes say nothing, but a stated step does."""
+    plan = evidence.plan
+    return plan if plan and (step.status != "finished" or plan.is_step_stated) else None
 
 
 def describe_branch(evidence: Evidence) -> list[str]:

@@ -8,7 +8,6 @@ from morning.briefing.render.document import (
     DisplayPriority,
     Item,
     Link,
-    LocationSpan,
     Section,
     Spans,
     Strong,
@@ -17,14 +16,15 @@ from morning.briefing.render.document import (
     shorten_name,
     shorten_text,
 )
-from morning.core.facts import Fact, OpenItemFact, Plan, PullRequest, UnpushedBranch, is_pull_request_link
+from morning.core.facts import Fact, OpenItemFact, PullRequest, UnpushedBranch, is_pull_request_link
 from morning.core.text import capitalize_first, format_count, join_with_remainder, normalize_words, terminate_sentence
 from morning.core.time import format_date
 from morning.workstreams.assembly import Workstream, find_latest_workstream
-from morning.workstreams.status import describe_branch, list_current_loops
+from morning.workstreams.status import describe_branch, get_shown_plan, list_current_loops
 
 _MAX_LISTED = 5
 _MAX_STEP_LENGTH = 130
+_MAX_PLAN_STEP_LENGTH = 90
 _MAX_QUOTE_LENGTH = 120
 _MAX_SUBJECT_LENGTH = 60
 _MAX_OTHER_LOOPS = 2
@@ -47,11 +47,8 @@ def build_workstream_focus_item(workstream: Workstream, step: str, now: datetime
         subject = shorten_name(evidence.state.last_commit_subject, _MAX_SUBJECT_LENGTH)
         if not fact.text.casefold().startswith(subject.casefold().rstrip("…")):
             state.append((f"last commit “{subject}”",))
-    state += [
-        build_spans(t"notes in {LocationSpan(plan.location)}")
-        for plan in evidence.list_facts(Plan)
-        if plan.is_handoff and plan.location
-    ]
+    plans = {"plan": get_shown_plan(evidence, workstream.step), "notes": evidence.handoff}
+    state += [build_spans(t"{label} in {Code(plan.file)}") for label, plan in plans.items() if plan and plan.file]
     place = join_spans(
         ", ",
         [
@@ -125,17 +122,16 @@ def _list_stated_loops(workstream: Workstream) -> list[OpenItemFact]:
 
 
 def _format_step(workstream: Workstream, step: str) -> str:
-    if workstream.status == "finished":
-        return "Nothing was left open."
-    plan, prefix = (
-        workstream.evidence.plan,
-        "An agent is working on it: check its progress. " if workstream.status == "running" else "",
-    )
-    progress = (
-        f"task {plan.done_count + 1} of {plan.total_count}" if plan and plan.done_count < plan.total_count else ""
-    )
-    text = "; ".join(filter(None, (shorten_name(step, _MAX_STEP_LENGTH), progress)))
-    return (prefix + (terminate_sentence(capitalize_first(text)) if text else "")).strip()
+    phrases = [shorten_name(step, _MAX_STEP_LENGTH)]
+    if plan := get_shown_plan(workstream.evidence, workstream.step):
+        phrases.append(plan.position)
+        if plan.text and not workstream.step.is_from_plan:
+            phrases.append(f"next: {shorten_name(plan.text, _MAX_PLAN_STEP_LENGTH)}")
+    text = "; ".join(filter(None, phrases))
+    sentence = terminate_sentence(capitalize_first(text)) if text else ""
+    if workstream.status == "running":
+        return f"An agent is working on it: check its progress. {sentence}".strip()
+    return sentence or ("Nothing was left open." if workstream.status == "finished" else "")
 
 
 def format_stop_time(workstream: Workstream, now: datetime) -> str:

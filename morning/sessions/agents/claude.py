@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from morning.core.config import Config
 from morning.core.paths import get_claude_path
-from morning.core.session_digest import Prompt, PullRequestLink, Turn
+from morning.core.session_digest import Prompt, PullRequestLink, SessionTask, Turn
+from morning.core.source_records import SourceResult
 from morning.core.text import compute_key
 from morning.sessions.agents.parser import (
     MAX_NOTE_LENGTH,
@@ -34,8 +35,8 @@ from morning.sessions.agents.registry import DEFAULT_RETENTION_DAYS, Agent
 lazy from morning.model.executable import build_not_found_error, find_claude
 lazy from morning.privacy.sanitization import sanitize_line, sanitize_paragraphs, sanitize_prose
 lazy from morning.sessions.agents import dialogue
-lazy from morning.sessions.agents.tool_calls import list_tool_paths, record_tool_call, record_tool_result
-lazy from morning.system.files import read_claude_settings
+lazy from morning.sessions.agents.tool_calls import list_tool_paths, parse_task, record_tool_call, record_tool_result
+lazy from morning.system.files import read_claude_settings, read_optional_text
 
 _TOOL_RESULT_SEARCH_BYTES = 800
 _MAX_ANCHOR_COUNT = 4
@@ -258,6 +259,14 @@ class ClaudeCode(Agent):
                     record = decode_record(line)
                     text = join_text_blocks(get_object(record, "message").get("content"))
                     yield Prompt(get_string(record, "uuid"), parse_timestamp(record), text)
+
+    def read_tasks(self, session_id: str, result: SourceResult) -> list[SessionTask]:
+        result.watch_path(directory := Path(get_claude_path("tasks", session_id)))
+        tasks = []
+        for path in sorted(directory.glob("*.json"), key=lambda path: (len(path.stem), path.stem)):  # By number.
+            result.watch_path(path)
+            tasks.append(parse_task(decode_record(read_optional_text(path).encode())))
+        return tasks
 
     def get_retention_days(self) -> int:
         days = read_claude_settings(Path(get_claude_path("settings.json"))).get("cleanupPeriodDays")

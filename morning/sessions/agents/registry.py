@@ -13,7 +13,7 @@ from morning.core.config import Config
 from morning.core.errors import MorningError
 from morning.core.locations import SessionLocation
 from morning.core.paths import quote_path
-from morning.core.session_digest import Prompt
+from morning.core.session_digest import Prompt, SessionTask
 from morning.core.source_records import SourceResult
 lazy from morning.model.executable import build_claude_environment
 lazy from morning.sessions.agents.parser import DigestParser
@@ -56,6 +56,10 @@ class Agent(Protocol):
     def read_titles(self, result: SourceResult) -> dict[str, str] | None:
         """Return the titles by session id, or None if the transcripts hold them. Add any problem to `result`."""
         return None
+
+    def read_tasks(self, session_id: str, result: SourceResult) -> list[SessionTask]:
+        """Return the task list that the agent keeps outside the transcript, and watch its files in `result`."""
+        return []
 
     def get_retention_days(self) -> int | None:
         """Return how long the agent keeps a transcript after its last change, or None if it deletes none."""

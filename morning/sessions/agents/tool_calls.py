@@ -68,19 +68,19 @@ def record_edited_file(turn: Turn, path: str) -> None:
         turn.edited_files = [*(other for other in turn.edited_files if other != path), path][-_MAX_EDITED_FILES:]
 
 
-def _parse_task(record: Record) -> SessionTask:
-    """Return the task in a TodoWrite entry or a TaskCreate call."""
+def parse_task(record: Record) -> SessionTask:
+    """Return the task in a TodoWrite entry, a TaskCreate call or a task file."""
     text = sanitize_prose(get_string(record, "content") or get_string(record, "subject"), _MAX_TEXT_LENGTH)
     return SessionTask(sanitize_line(str(record.get("id", ""))), text, get_string(record, "status") or "pending")
 
 
 def _update_tasks(tasks: list[SessionTask], tool_name: str, arguments: Record) -> list[SessionTask]:
     if tool_name == "TodoWrite":
-        return [_parse_task(todo) for todo in filter_json_objects(arguments.get("todos"))]
+        return [parse_task(todo) for todo in filter_json_objects(arguments.get("todos"))]
     if tool_name == "TaskCreate":  # Ids are sequential. The call's result corrects this one if it differs.
-        return [*tasks, _parse_task(arguments | {"id": len(tasks) + 1})]
+        return [*tasks, parse_task(arguments | {"id": len(tasks) + 1})]
     return [
-        _parse_task({"subject": task.text, "status": task.status} | arguments | {"id": task.id})
+        parse_task({"subject": task.text, "status": task.status} | arguments | {"id": task.id})
         if task.id == str(arguments.get("taskId"))
         else task
         for task in tasks

@@ -68,6 +68,9 @@ class BranchGraph:
             name = (merge and merge.merged_branch) or self._names_by_change.get(commit.change, "")
         return "" if name in self.shared_names else name
 
+    def get_tip(self, name: str) -> str:
+        return self.history.refs[self.branches[name].ref_names[0]].hash
+
     def get_merge_time(self, commit: LogEntry) -> float:
         """Return when `commit` reached a shared branch, by a merge commit or a fast-forward."""
         if merge := self.merges_by_hash.get(commit.hash):

@@ -41,7 +41,7 @@ def find_branch_states(graph: BranchGraph, names: Collection[str]) -> list[Branc
 
 def _detect_merge_by_ancestry(graph: BranchGraph, branch: BranchState) -> None:
     """Set the status of `branch`, all of whose commits are on other branches, as those of a new one are too."""
-    tip = graph.history.refs[branch.ref_names[0]].hash
+    tip = graph.get_tip(branch.name)
     if tip not in graph.shared_hashes:
         branch.status = "unmerged" if branch.own_changes else "new"
         return

@@ -132,14 +132,21 @@ def find_excluded_commits(config: Config, repository: Repository, entries: Seque
     """Return the hashes of the `entries` that touch only an excluded part of `repository`."""
     if not can_exclude_descendant(config, repository.main_directory):
         return set()
-    excluded_hashes = set()
+    return {
+        commit_hash
+        for commit_hash, names in read_changed_files(repository.directory, entries).items()
+        if names and all(is_path_excluded(config, repository.main_directory / name) for name in names)
+    }
+
+
+def read_changed_files(directory: Path, entries: Sequence[LogEntry], paths: Sequence[str] = ()) -> dict[str, list[str]]:
+    """Return the files that each of `entries` changed, by hash. With `paths`, only the files at or below those."""
+    names_by_hash = {}
     options = ("--no-walk", "--name-only", "--no-renames", "--format=%x01%H")
-    for record in run_log(repository.directory, [entry.hash for entry in entries], *options).split("\x01")[1:]:
+    for record in run_log(directory, [entry.hash for entry in entries], *options, paths=paths).split("\x01")[1:]:
         commit_hash, *names = (field.removeprefix("\n") for field in record.split("\0"))
-        paths = [repository.main_directory / name for name in names if name]
-        if paths and all(is_path_excluded(config, path) for path in paths):
-            excluded_hashes.add(commit_hash)
-    return excluded_hashes
+        names_by_hash[commit_hash] = list(filter(None, names))
+    return names_by_hash
 
 
 def build_commit_facts(logs: Iterable[RepositoryCommits]) -> list[Commit]:

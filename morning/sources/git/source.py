@@ -1,7 +1,8 @@
-"""Collects the user's commits, branches, uncommitted and suspended work, and task files."""
+"""Collects the user's commits, branches, uncommitted and suspended work, task files and plans."""
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from glob import iglob
@@ -11,8 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from morning.core.checkout import Checkout, build_project, resolve_main_checkout
-from morning.core.errors import READ_ERRORS, Problem, ProblemCode
-from morning.core.facts import Branch, RepositoryState, SuspendedWork, UnpushedBranch
+from morning.core.errors import READ_ERRORS, MorningError, Problem, ProblemCode
+from morning.core.facts import Branch, Plan, RepositoryState, SuspendedWork, UnpushedBranch
 from morning.core.source_records import KnownCheckout, SourceRequest, SourceResult, get_path_version
 from morning.core.text import compute_key
 from morning.core.time import LOOKBACK_SECONDS
@@ -24,6 +25,7 @@ from morning.sources.git.branches import build_branch_facts
 from morning.sources.git.commits import LogEntry, RepositoryCommits, build_commit_facts, find_excluded_commits
 from morning.sources.git.discovery import discover_checkouts, list_exclusion_problems
 from morning.sources.git.history import list_last_day_commits, read_history, select_user_commits
+from morning.sources.git.plans import collect_plans, may_have_plans, read_committed_plans, read_inherited_steps
 from morning.sources.git.repository import Repository, open_repository
 from morning.sources.git.suspended_work import build_stopped_operation, find_operation_marker, find_stashes
 from morning.sources.git.working_tree import (
@@ -55,6 +57,7 @@ class HistorySnapshot(Struct, frozen=True, kw_only=True):
     keys_by_hash: dict[str, str]
     facts: list[RefFact] = []
     branch_names: tuple[str, ...] = ()
+    plans: list[Plan] = []  # As the tips of their branches have them.
 
     def is_current(self, request: SourceRequest, input_key: str, start: float) -> bool:
         end = request.window.end
@@ -147,6 +150,7 @@ class _RepositoryReader:
         if commits and snapshot:
             self.logs[main_directory] = commits, snapshot
             result.facts += self._select_current_facts(snapshot.facts, result)
+        collect_plans(self.request, changed_names, snapshot.plans if snapshot else [], result)
         return result
 
     def _build_repository_state(
@@ -206,6 +210,15 @@ class _RepositoryReader:
         facts: list[RefFact] = [
             *build_branch_facts(config, repository, graph, commits.entries, self.lookback_start, end)
         ]
+        plans: list[Plan] = []
+        if may_have_plans(config, self.checkouts[checkout.main_directory]):
+            with suppress(MorningError):  # A partial clone may lack the objects, and the rest is still valid.
+                plans = read_committed_plans(config, graph, commits.entries)
+                steps = read_inherited_steps(config, graph, (fact.branch for fact in facts))
+                facts = [
+                    replace(fact, inherited_steps=steps.get(fact.branch, ())) if isinstance(fact, Branch) else fact
+                    for fact in facts
+                ]
         if graph.history.has_stash:
             facts += find_stashes(repository, self.lookback_start, end)
         return commits, HistorySnapshot(
@@ -220,6 +233,7 @@ class _RepositoryReader:
             keys_by_hash=commits.keys_by_hash,
             facts=list(map(sanitize_record, facts)),
             branch_names=tuple(map(sanitize_line, graph.branches)),
+            plans=list(map(sanitize_record, plans)),
         )
 
     def _open_repository(self, checkout: Checkout, result: SourceResult) -> Repository | None:

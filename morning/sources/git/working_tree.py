@@ -62,7 +62,7 @@ def build_uncommitted_changes(
 ) -> UncommittedChanges | None:
     """Return the fact for `status`, unless all of its files predate `start`."""
     directory, names = checkout.directory, [entry.name for entry in status.entries]
-    modified_at = max((_get_modification_time(directory / name) for name in names[:_MAX_INSPECTED_FILES]), default=0)
+    modified_at = max((get_modification_time(directory / name) for name in names[:_MAX_INSPECTED_FILES]), default=0)
     if not names or 0 < modified_at < start:
         return None
     return UncommittedChanges(
@@ -93,7 +93,7 @@ def _is_ignored_entry(config: Config, checkout: Checkout, entry: StatusEntry) ->
     )
 
 
-def _get_modification_time(path: Path) -> float:
+def get_modification_time(path: Path) -> float:
     """Return the mtime of `path`, that of its directory if it was deleted, or 0 if neither exists."""
     with suppress(OSError):
         return (path if os.path.lexists(path) else path.parent).lstat().st_mtime
