@@ -12,14 +12,10 @@ from morning.core.project import Project
     [
         (facts.Commit, {"project": Project("api")}, {"project": "api"}),
         (facts.Task, {"heading": "Now", "parent_titles": ("Acme",)}, {"under": "Now, Acme"}),
+        (facts.SessionActivity, {"prompt_count": 2}, {"size": "2 prompts"}),
         (
             facts.SessionActivity,
-            {"last_answer": "Half", "prompt_count": 2},
-            {"stopped_at": "Half", "size": "2 prompts"},
-        ),
-        (
-            facts.SessionActivity,
-            {"summary": "All", "last_answer": "Half", "ending": "error", "prompt_count": 1},
+            {"summary": "All", "ending": "error", "prompt_count": 1},
             {"summary": "All", "ended": "error", "size": "1 prompt"},
         ),
         (facts.SessionItem, {"category": "waiting", "rule": "model"}, {"category": "waiting"}),
@@ -45,11 +41,11 @@ def test_large_group_displaces_neither_another_group_nor_another_project():
     def build_commit(text, name):
         return build_fact(facts.Commit, text, project=Project(name, f"/code/{name}"))
 
-    tasks = [build_fact(facts.Task, f"Task {index}") for index in range(500)]
+    tasks = [build_fact(facts.Task, f"Task {index} " + "word " * 50) for index in range(100)]
     commits = [*(build_commit(f"Commit {index}", "api") for index in range(500)), build_commit("Footer", "web")]
     story = build_fact(facts.Story, "A story")
     context = build_context(open_items=list(map(build_item, tasks)), work_events=commits, stories=[story])
     selection = select_prompt_facts(context)
     assert {tasks[0].id, commits[0].id, commits[-1].id, story.id} <= selection.facts_by_id.keys()
-    assert selection.omitted_count == 1002 - len(selection.facts_by_id) > 0
+    assert selection.omitted_count == 602 - len(selection.facts_by_id) > 0
     assert len(build_model_request(context, selection).data.encode()) <= MAX_PROMPT_BYTES

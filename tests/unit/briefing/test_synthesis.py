@@ -45,7 +45,7 @@ def test_focus_statement_needs_support_and_a_subject(text, evidence, is_text_kep
     ("evidence", "expected"), [(["api"], {"api": "Capped the backoff."}), (["api", "web"], {}), (["api", "story"], {})]
 )
 def test_activity_summary_cites_one_project_and_no_third_party_text(evidence, expected):
-    assert validate_fields(activity=[Statement("Capped the backoff.", evidence)]).summaries_by_project == expected
+    assert validate_fields(activity=[Statement("Capped the backoff.", evidence)]).summaries == expected
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,11 @@ def test_project_name_comes_from_cwd_field_not_transcript_directory(user):
 
 
 def test_turns_shared_with_forked_session_are_counted_once(user):
-    shared_records = [build_prompt("first", uuid="u1"), build_prompt("second", uuid="u2")]
+    shared_records = [
+        build_prompt("first", uuid="u1"),
+        build_prompt("second", uuid="u2"),
+        build_answer("Done.", uuid="u3"),
+    ]
     user.write_session(shared_records)
     user.write_session([*shared_records, "third"], at="2027-01-04T16:00")
     assert [(fact["text"], fact["prompt_count"]) for fact in user.get_facts("sessions")] == [("first", 2), ("third", 1)]

@@ -78,7 +78,7 @@ def project_directory(tmp_path, monkeypatch):
 
 def test_registered_agent_is_read_and_resumed_unless_switched_off_or_excluded(project_directory):
     request = build_request(sessions=ToySessionsConfig(toy=True))
-    [session] = collect_sessions(request).facts
+    session, _ = collect_sessions(request).facts
     assert (session.text, session.project.name) == ("Round yen", "api")
     assert format_location(session.location, project_directory) == "cd ~/api && toy --continue session-1"
     assert find_recent_project_directories(request) == [str(project_directory)]
