@@ -60,8 +60,10 @@ def build_branch_sessions(digest: SessionDigest) -> Iterator[BranchSession]:
 def _build_branch_session(
     digest: SessionDigest, branch: str, turns: list[Turn], prompts: list[Prompt]
 ) -> BranchSession:
-    requests = [phrase_request(prompt.text) for prompt in prompts]
-    requests = [request for request in requests if is_substantial(request) and not _PASTED_TEXT.search(request)]
+    typed = [text for text in (phrase_request(prompt.text) for prompt in prompts) if not _PASTED_TEXT.search(text)]
+    requests = list(filter(is_substantial, typed)) or [
+        text for text in typed if is_substantial(text, MIN_REQUEST_KEYWORDS)
+    ]
     is_current_branch = turns[-1] is digest.turns[-1]
     # A generated title describes how the session started, which may have been other work on another branch.
     first_feature_branch = next((turn.branch for turn in digest.turns if turn.branch not in SHARED_BRANCHES), branch)

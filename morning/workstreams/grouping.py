@@ -116,8 +116,13 @@ class Evidence:
 
     @cached_property
     def merge(self) -> MergedPullRequest | None:
-        """The forge's record of its merge, unless the branch has had a commit or another pull request since."""
-        merges = (merge for merge in self.list_facts(MergedPullRequest) if merge.occurred_at >= self.last_commit_at)
+        """The forge's record of its merge, unless the branch has a commit that it lacks, or another pull request."""
+        has_local_commits = self.state and self.state.status == "unmerged" and self.state.unpushed_count
+        merges = (
+            merge
+            for merge in self.list_facts(MergedPullRequest)
+            if merge.occurred_at >= self.last_commit_at and (merge.contains_local_branch or not has_local_commits)
+        )
         return None if self.pull_request else max(merges, key=lambda merge: merge.occurred_at, default=None)
 
     @property
@@ -180,10 +185,7 @@ def group_evidence(facts: Iterable[Fact], items: Sequence[OpenItem]) -> list[Evi
             defaults[project_id] = next(iter(repository.worktrees), "")
     forge_facts = (*facts, *(item.fact for item in items))
     forge_ids = {fact.project.id for fact in forge_facts if isinstance(fact, ForgeItem | MergedPullRequest)}
-    merge_times = defaultdict[ProjectId, set[float]](set)
-    for fact in facts:
-        if isinstance(fact, Branch) and fact.pull_request_number:
-            merge_times[fact.project.id].add(fact.merged_at)
+    merge_times = _find_merge_times(facts)
     groups: dict[tuple[ProjectId, str], Evidence] = {}
 
     def get_evidence(fact: Fact) -> Evidence:
@@ -216,6 +218,20 @@ def group_evidence(facts: Iterable[Fact], items: Sequence[OpenItem]) -> list[Evi
             get_evidence(item.fact).items.append(item)
     _flag_landed_sessions(list(groups.values()))
     return list(groups.values())
+
+
+def _find_merge_times(facts: Sequence[Fact]) -> defaultdict[ProjectId, set[float]]:
+    """Return, by project, the dates of the commits that merged a known pull request."""
+    suffixes = {
+        (fact.project.id, f"(#{fact.url.rpartition('/')[2]})") for fact in facts if isinstance(fact, MergedPullRequest)
+    }
+    merge_times = defaultdict[ProjectId, set[float]](set)
+    for fact in facts:
+        if isinstance(fact, Branch) and fact.pull_request_number:
+            merge_times[fact.project.id].add(fact.merged_at)
+        elif isinstance(fact, Commit) and (fact.project.id, fact.text.rpartition(" ")[2]) in suffixes:
+            merge_times[fact.project.id].add(fact.occurred_at)
+    return merge_times
 
 
 def _flag_landed_sessions(groups: list[Evidence]) -> None:

@@ -71,7 +71,7 @@ def _has_commit_or_merge_since(evidence: Evidence, timestamp: float) -> bool:
 def _find_blocking_step(evidence: Evidence, now: float) -> Step | None:
     """Return the step that only the user can take before anything else can happen, if there is one."""
     if operation := next(iter(evidence.list_open_facts(SuspendedWork)), None):
-        return Step("needs_you", f"Finish the {operation.summary}", loop=operation)
+        return Step("needs_you", operation.text, loop=operation)
     loops, session = list_current_loops(evidence), evidence.session
     if loops and loops[0].rule in ("question", "plan"):
         return _build_loop_step("needs_you", loops[0])
@@ -120,7 +120,7 @@ def _find_git_step(evidence: Evidence) -> str:
         return "Open a pull request"
     if evidence.link:
         return f"Check #{evidence.link.number} for comments, and get it merged"
-    return "Continue it until it merges"
+    return "Finish what is left, and get it merged"
 
 
 def _find_waiting_step(evidence: Evidence) -> Step:

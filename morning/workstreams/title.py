@@ -39,7 +39,7 @@ def choose_title(evidence: Evidence) -> str:
         _restore_acronyms(format_branch_words(evidence.branch), subjects) if is_feature_branch else "",
         session.goal if session and not (evidence.merged_at and subjects) else "",
         subjects[0] if evidence.merged_at and subjects else "".join(subjects[-1:]),
-        evidence.branch if is_feature_branch else evidence.project.name,
+        evidence.branch if is_feature_branch else f"Work in {evidence.project.name}",
     )
     title = capitalize_first(truncate_text(next(filter(None, candidates), ""), _MAX_TITLE_LENGTH).rstrip("."))
     ticket_key = find_ticket_key(evidence.branch)
@@ -49,14 +49,14 @@ def choose_title(evidence: Evidence) -> str:
 def find_ticket_key(branch: str) -> str:
     """Return the key in `branch`, as "PAY-412" in "sam/pay-412-refunds", or ""."""
     match = _TICKET_KEY.search(branch)
-    return match[1].upper() if match else ""
+    # In lower case and with nothing after it, it is as likely to be a counter, as in "patch-1".
+    return match[1].upper() if match and (match[1].isupper() or match.end() < len(branch)) else ""
 
 
 def format_branch_words(branch: str) -> str:
     """Return the last part of `branch` as a phrase, without its ticket key. Return "" if that says too little."""
-    words = re.split(
-        r"[-_]+", _TICKET_KEY.sub("/", _GENERATED_SUFFIX.sub(r"\1", branch)).rpartition("/")[2].strip("-_")
-    )
+    name = _TICKET_KEY.sub("/", _GENERATED_SUFFIX.sub(r"\1", branch)).rpartition("/")[2]
+    words = re.split(r"[-_]+", name.strip("-_"))
     min_count = 1 if find_ticket_key(branch) else _MIN_BRANCH_WORD_COUNT
     return " ".join(words) if sum(bool(_BRANCH_WORD.fullmatch(word)) for word in words) >= min_count else ""
 

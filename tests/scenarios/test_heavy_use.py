@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import product
 
-from support.parsing import get_focus_without_closures, get_section
+from support.loops import FAILING_RUN
+from support.parsing import get_focus_steps, get_section
 from support.transcripts import build_answer, build_interruption, build_prompt, build_shell_command, build_tool_call
 
 WORKING_DAYS = [date(2027, 1, 4) + timedelta(weeks=week, days=day) for week in range(3) for day in range(5)]
@@ -165,8 +166,8 @@ def test_three_weeks_of_twenty_sessions_a_day(user, model):
         assert len(loops) - active_count == DAILY_MIX["deferred"] * (day_index + 1)  # They last 30 working days.
 
         loop_texts = " ".join(loop["text"] for loop in loops).replace("_", " ")
-        focus = get_focus_without_closures(briefing).replace("_", " ").lower()
-        assert "- [ ]" in focus
+        focus = " ".join(get_focus_steps(briefing)).replace("_", " ").lower()
+        assert focus
         assert [subject for subject in workload.finished_subjects if subject in f"{focus} {loop_texts}"] == []
 
         other_sections = briefing.replace(get_section(briefing, "Today's Focus"), "")
@@ -186,11 +187,10 @@ def test_three_weeks_of_twenty_sessions_a_day(user, model):
     assert len(workload.promises) == len(PROMISES)
 
 
-def test_activity_shows_open_item_that_does_not_fit_in_focus(user):
-    user.write_session(["Backfill the invoices", build_interruption()], at="2027-01-04T09:00")
-    for name in ("yen", "euro", "peso"):
-        failing_run = build_shell_command(f"pytest {name}", f"FAILED {name}.py::test_{name}", is_error=True)
-        user.write_session([f"Round {name} amounts", *failing_run, build_answer("Complete.")])
-    activity = get_section(user.run_without_model(), "Yesterday's Activity")
-    assert "Open: Backfill the invoices." in activity
-    assert "Also:" not in activity
+def test_step_from_an_earlier_session_on_the_default_branch_names_that_session(user):
+    user.write_session(["Backfill the invoices", *FAILING_RUN, build_answer("Stopped.")], at="2027-01-04T09:00")
+    user.write_session(["Reword the signup page", build_answer("Reworded.")])
+    focus = get_section(user.run_without_model(), "Today's Focus")
+    assert focus.startswith("- [ ] **Reword the signup page.** Fix the failing test test_yen.")
+    (loop_id,) = user.get_loop_ids().values()
+    assert f"That step is from “Backfill the invoices”: `morning resume {loop_id}`" in focus

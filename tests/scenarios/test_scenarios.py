@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 from support.github_api import SCHEMA_PATH
-from support.parsing import get_focus_without_closures, get_section
+from support.parsing import get_focus_steps, get_section
 from support.scenarios.driver import SCENARIOS, ScenarioDriver
 
 MAX_WORDS = 500
@@ -57,6 +57,6 @@ def test_briefings_match_ground_truth(name, user, model):
                 shown_texts.add(work.text)
             if work.is_due(day) and work.text not in shown_texts:
                 faults.append(f"January {day}: commitment not shown: {work.text}")
-            if work.is_finished(day) and contains_work(get_focus_without_closures(briefing), work):
+            if work.is_finished(day) and contains_work(" ".join(get_focus_steps(briefing)), work):
                 faults.append(f"January {day}: finished work in focus: {work.text}")
     assert faults == []

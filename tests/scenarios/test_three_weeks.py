@@ -2,8 +2,8 @@
 
 import re
 
-from support.parsing import get_section
-from support.transcripts import build_answer, build_interruption
+from support.parsing import get_focus_steps
+from support.transcripts import build_answer
 
 INITIAL_TERRAIN = """\
 ## Now
@@ -58,8 +58,8 @@ class Scenario:
             simulate_activity()
 
     def simulate_january_4(self):
-        records = [build_answer("It passes now."), "Raise the queue timeout", build_interruption()]
-        self.write_session("Fix the flaky webhook test", *records)
+        self.write_session("Fix the flaky webhook test", build_answer("It passes now."))
+        self.user.write_report("2027-01-04", "## Next Steps\n- Raise the queue timeout\n")
         self.create_commit("Fix the flaky webhook test")
 
     def simulate_january_5(self):
@@ -102,35 +102,34 @@ class Scenario:
         self.create_commit("Drop the legacy table")
 
 
-# Day of month -> (first word of each focus item in order, keys of NOTICE_PATTERNS that match the briefing).
+# Day of month -> (first word of each focus step in order, keys of NOTICE_PATTERNS that match the briefing).
 EXPECTED_BY_DAY = {
     5: ("VAT Raise Add", "later"),
-    6: ("VAT Send Raise", "confirmation"),
-    7: ("VAT Send Raise", ""),
-    8: ("VAT Raise Rewrite", "carried"),
-    9: ("Raise Rewrite Book", "drift"),
-    10: ("Raise Rewrite Book", "recap"),
-    11: ("Raise Rewrite Book", "drift review"),  # Saturday's notice is repeated.
-    12: ("Book", "stalled later"),
-    13: ("Conference", ""),
-    14: ("Conference", ""),
-    15: ("Conference", ""),
-    16: ("Conference", "recap"),
-    17: ("Conference", "recap"),
-    18: ("Conference", "review"),  # A Friday off and a weekend are not an absence.
-    19: ("Conference", "recap later"),
-    20: ("Conference", "absence"),
-    21: ("Conference", "absence"),
-    22: ("Conference Book", "welcome"),
-    23: ("Book", ""),
-    24: ("Book", "recap"),
-    25: ("Book", "review"),
+    6: ("VAT Send Book", "confirmation"),
+    7: ("VAT Send Push", ""),
+    8: ("VAT Finish Rewrite", ""),
+    9: ("Finish Rewrite Book", "drift"),
+    10: ("Finish Rewrite Book", "recap"),
+    11: ("Finish Rewrite Book", "drift review"),  # Saturday's notice is repeated.
+    12: ("Finish Book", "stalled later"),
+    13: ("Finish Conference", ""),
+    14: ("Finish Conference", ""),
+    15: ("Finish Nothing Conference", ""),
+    16: ("Finish Nothing Conference", "recap"),
+    17: ("Conference Finish Nothing", "recap"),
+    18: ("Conference Finish Nothing", "review"),  # A Friday off and a weekend are not an absence.
+    19: ("Conference Nothing Finish", "recap later"),
+    20: ("Conference Nothing Finish", "absence"),
+    21: ("Conference Nothing Finish", "absence"),
+    22: ("Conference Finish Book", "welcome"),
+    23: ("Finish Book", ""),
+    24: ("Finish Book", "recap"),
+    25: ("Finish Book", "review"),
 }
 NOTICE_PATTERNS = {
     "confirmation": r"Is “Add retry jitter” done\? Your commit of Tue Jan 5",
     "stalled": r"Stuck, with no movement",
     "drift": r"api on 5 of your last 5 working days, while “Rewrite the pricing page”",
-    "carried": r"“Raise the queue timeout” was in your focus",
     "review": r"\(Weekly Review\)",
     "recap": r"No new work",
     "absence": r"seem to be away",
@@ -141,7 +140,7 @@ NOTICE_PATTERNS = {
 
 def summarize_briefing(briefing):
     """Return `briefing` in the format of the EXPECTED_BY_DAY values."""
-    focus_words = re.findall(r"(?m)^- \[ \] (\w+)", get_section(briefing, "Today's Focus"))
+    focus_words = [step.split()[0] for step in get_focus_steps(briefing)]
     notice_names = [name for name, pattern in NOTICE_PATTERNS.items() if re.search(pattern, briefing)]
     return " ".join(focus_words), " ".join(notice_names)
 
@@ -161,11 +160,11 @@ def test_three_week_scenario_produces_expected_focus_and_notices_each_day(user):
         scenario.simulate_current_day()
 
     assert {day: summarize_briefing(briefing) for day, briefing in briefings.items()} == EXPECTED_BY_DAY
-    assert find_days_containing(briefings, "## Bold Move") == [8, 9, 11]
+    assert find_days_containing(briefings, "## Bold Move") == [9, 11, 12]
     assert find_days_containing(briefings, "unpushed") == [7]
     assert find_days_containing(briefings, "Acme") == list(range(5, 13))
     assert "2 of 5 delivered. Delivered: Add retry jitter; Send Dana the benchmark." in briefings[11]
     assert "Fell due meanwhile: Conference abstract" in briefings[22]
-    assert "backfill the old invoices" in briefings[22]
+    assert "Plan the billing migration" in briefings[22]
     assert find_days_containing(briefings, "Zig") == []
     assert find_days_containing(briefings, "Session report") == []

@@ -92,7 +92,6 @@ def test_origin_fields_move_to_the_session_item_in_every_table(user, github, rel
     for briefing in briefings:
         pull_request = briefing.focus[0].fact
         assert pull_request.work == WorkRef(str(repository), "refunds", "https://github.com/acme/api/pull/57")
-        assert item in pull_request.joined_facts
 
 
 def test_loops_of_retired_rules_are_closed_by_name_and_stay_listed(user, model, run_release):

@@ -15,10 +15,15 @@ def get_texts(facts):
     return sorted(fact["text"] for fact in facts)
 
 
-def get_focus_without_closures(briefing):
-    """Return Today's Focus without the notices that name a closed loop or one that looks done."""
-    return re.sub(r"(?m)^(?:Closed: |“.*” looks done: ).*", "", get_section(briefing, "Today's Focus"))
-
-
 def get_additional_context(hook_output):
     return hook_output["hookSpecificOutput"]["additionalContext"]
+
+
+def get_focus_steps(briefing):
+    """Return the entries of Today's Focus without their details, and without the title of a workstream."""
+    return re.findall(r"(?m)^- \[ \] (?:\*\*.*?\*\* )?(.*)", get_section(briefing, "Today's Focus"))
+
+
+def mask_ids(text):
+    """Return `text` without trailing ids, and with "ID" for the id in each resume command."""
+    return re.sub(r"(?<=morning resume )\w{6}", "ID", re.sub(r" \(`\w{6}`\)", "", text))

@@ -293,7 +293,8 @@ class SoakSimulation:
             self.check_condition(
                 counts == expected_counts, f"{day}: commit counts {counts}, expected {expected_counts}"
             )
-            unexpected_subjects = set(re.findall(r"commit\d+x", briefing)).difference(*new_commits.values())
+            activity = get_section(briefing, "Yesterday's Activity")  # A workstream's entry names its last commit.
+            unexpected_subjects = set(re.findall(r"commit\d+x", activity)).difference(*new_commits.values())
             self.check_condition(not unexpected_subjects, f"{day}: commits reported twice: {unexpected_subjects}")
         self.metrics["commits reported"] += sum(expected_counts.values())
 

@@ -19,7 +19,7 @@ from morning.briefing.render.document import (
 from morning.briefing.sections.workstreams import format_pull_request
 from morning.core.facts import Commit, Fact, MergedPullRequest, ReportEntry, SessionActivity, SessionReport, WorkEvent
 from morning.core.project import SHARED_BRANCHES, ProjectId
-from morning.core.text import format_count
+from morning.core.text import count_shared_keywords, format_count
 from morning.workstreams.activity import Activity, group_activity
 from morning.workstreams.title import is_substantial
 
@@ -82,18 +82,14 @@ def _format_lines(
         fact = activity.workstream.fact
         summary = summaries.get(fact.key)
         if fact.branch in SHARED_BRANCHES and not summary:
-            shared_lines = list(_list_shared_branch_lines(activity, is_named=len(activities) > 1))
-            first_count = 1 if activity.commits else 0
-            lines += shared_lines[:first_count]
-            spare_lines += shared_lines[first_count:]
+            spare_lines += _list_shared_branch_lines(activity, is_named=len(activities) > 1)
         else:
             lines.append(_format_activity(activity, summary, is_listed=fact.key in listed_keys))
-    lines += [*spare_lines, *((line,) for line in report_lines)]
-    return (
-        lines
-        if len(lines) <= max_count
-        else [*lines[: max_count - 1], (f"{len(lines) - max_count + 1} more: ", Code("morning facts"), ".")]
-    )
+    index = max_count - 2  # The last line that is always shown.
+    lines = [*lines[:index], *spare_lines[:1], *lines[index:], *spare_lines[1:], *((line,) for line in report_lines)]
+    if len(lines) <= max_count:
+        return lines
+    return [*lines[: max_count - 1], build_spans(t"{len(lines) - max_count + 1} more: {Code('morning facts')}.")]
 
 
 def _format_activity(activity: Activity, model_summary: str | None, *, is_listed: bool) -> Spans:
@@ -116,11 +112,15 @@ def _format_activity(activity: Activity, model_summary: str | None, *, is_listed
 
 
 def _list_shared_branch_lines(activity: Activity, *, is_named: bool) -> Iterator[Spans]:
-    """Yield the sessions' summaries and the commits, latest first or, if there are neither, the sessions' titles."""
+    """Yield the sessions' summaries, the commits, and the titles of the sessions that neither describes."""
     texts = [shorten_sentence(summary, _MAX_SUMMARY_LENGTH) for summary in activity.list_summaries()]
     texts += [shorten_name(commit.text, _MAX_SUBJECT_LENGTH) for commit in reversed(activity.commits)]
-    titles = (session.text for session in reversed(activity.sessions) if is_substantial(session.text, 1))
-    texts = texts or [f"Worked on “{shorten_name(title, _MAX_SUBJECT_LENGTH)}”" for title in titles]
+    described = " ".join(texts)
+    texts += [
+        f"Worked on “{shorten_name(session.text, _MAX_SUBJECT_LENGTH)}”"
+        for session in reversed(activity.sessions)
+        if is_substantial(session.text, 1) and not (session.summary or count_shared_keywords(session.text, described))
+    ]
     branch = activity.workstream.fact.branch
     for text in dict.fromkeys(texts):
         yield build_spans(t"{Code(branch)}: {text}") if is_named and branch else (text,)

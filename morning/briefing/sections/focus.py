@@ -23,7 +23,7 @@ from morning.briefing.render.document import (
 from morning.briefing.sections.forges import format_forge_link
 from morning.briefing.sections.open_items import format_item_names
 from morning.briefing.sections.workstreams import build_workstream_focus_item, build_workstream_line, format_resume
-from morning.core.facts import Commit, ForgeItem, SessionItem, Signal
+from morning.core.facts import Commit, ForgeItem, SessionItem, Signal, is_pull_request_link
 from morning.core.locations import Location
 from morning.core.text import compute_key, format_count, normalize_words
 from morning.core.time import format_date
@@ -88,7 +88,9 @@ def _build_closure_notes(context: BriefingContext) -> Iterator[Item]:
     keys = list(closures)
     for key in keys[:_MAX_NAMED_CLOSURES]:
         item, reason = closures[key]
-        text = f"Closed: {shorten_name(item.fact.text, 70)}{item.qualifier} ({shorten_text(reason or item.state, 80)})."
+        # "Closed: Pull request acme/api#7" would say that the pull request itself was closed.
+        name = f"the reminder “{item.fact.text}”" if is_pull_request_link(item.fact) else item.fact.text
+        text = f"Closed: {shorten_name(name, 70)}{item.qualifier} ({shorten_text(reason or item.state, 80)})."
         yield Item(
             build_spans(t"{text} {Code(f'morning reopen {item.fact.id}')}"), DisplayPriority.REQUIRED, notice_keys=[key]
         )

@@ -14,9 +14,11 @@ from morning.briefing.render.document import (
     build_spans,
     join_spans,
     shorten_name,
+    shorten_sentence,
     shorten_text,
 )
-from morning.core.facts import Fact, OpenItemFact, PullRequest, UnpushedBranch, is_pull_request_link
+from morning.core.facts import Fact, OpenItemFact, PullRequest, SessionItem, UnpushedBranch, is_pull_request_link
+from morning.core.project import SHARED_BRANCHES
 from morning.core.text import capitalize_first, format_count, join_with_remainder, normalize_words, terminate_sentence
 from morning.core.time import format_date
 from morning.workstreams.assembly import Workstream, find_latest_workstream
@@ -33,32 +35,16 @@ _MAX_DAYS_FOR_WEEKDAY = 6
 
 def build_workstream_focus_item(workstream: Workstream, step: str, now: datetime) -> Item:
     """Return the entry of `workstream`, whose next step is worded as `step`."""
-    evidence, fact = workstream.evidence, workstream.fact
-    title = Strong(terminate_sentence(shorten_text(fact.text)))
-    sentences = [_format_step(workstream, step), format_stop_time(workstream, now)]
-    state: list[Spans] = [(phrase,) for phrase in describe_branch(evidence)]
-    if evidence.changes and evidence.session and evidence.session.edited_files:
-        state.append(build_spans(t"last edit {Code(evidence.session.edited_files[-1])}"))
-    elif evidence.changes:
-        state[0] = (
-            f"{evidence.changes.text} ({join_with_remainder(evidence.changes.file_names, 3).replace(';', ',')})",
+    fact, title = workstream.fact, Strong(shorten_sentence(workstream.fact.text, _MAX_STEP_LENGTH))
+    sentences = filter(None, [format_step(workstream, step), format_stop_time(workstream, now)])
+    branch = (Code(fact.branch),) if fact.branch else ()
+    place = join_spans(", ", [(shorten_text(fact.project.name),), branch, format_pull_request(workstream)])
+    details = [join_spans(": ", [place, join_spans(", ", _list_state_phrases(workstream))])]
+    if loop := _find_earlier_session_loop(workstream):
+        details.append(
+            build_spans(t"That step is from “{shorten_name(loop.session_title, 60)}”: {format_resume(loop)}")
         )
-    elif evidence.state and evidence.state.last_commit_subject and not evidence.merged_at:
-        subject = shorten_name(evidence.state.last_commit_subject, _MAX_SUBJECT_LENGTH)
-        if not fact.text.casefold().startswith(subject.casefold().rstrip("…")):
-            state.append((f"last commit “{subject}”",))
-    plans = {"plan": get_shown_plan(evidence, workstream.step), "notes": evidence.handoff}
-    state += [build_spans(t"{label} in {Code(plan.file)}") for label, plan in plans.items() if plan and plan.file]
-    place = join_spans(
-        ", ",
-        [
-            (shorten_text(fact.project.name),),
-            (Code(fact.branch),) if fact.branch else (),
-            format_pull_request(workstream),
-        ],
-    )
-    details = [join_spans(": ", [place, join_spans(", ", state)])]
-    other_loops = [loop for loop in list_current_loops(evidence) if loop != workstream.step.loop]
+    other_loops = [loop for loop in list_current_loops(workstream.evidence) if loop != workstream.step.loop]
     if other_loops:
         names = join_with_remainder([shorten_name(loop.text, 80) for loop in other_loops], _MAX_OTHER_LOOPS)
         details.append((f"Also: {names}.",))
@@ -67,7 +53,7 @@ def build_workstream_focus_item(workstream: Workstream, step: str, now: datetime
     if quote and not workstream.step.loop:
         quote = f"You asked: {quote}"
     return Item(
-        build_spans(t"{title} {' '.join(filter(None, sentences))} {format_resume(fact)}"),
+        build_spans(t"{title} {' '.join(sentences)} {format_resume(fact)}"),
         DisplayPriority.REQUIRED,
         [fact, *_list_stated_loops(workstream), *other_loops[:_MAX_OTHER_LOOPS]],
         details=details,
@@ -75,6 +61,33 @@ def build_workstream_focus_item(workstream: Workstream, step: str, now: datetime
         item_id=fact.id,
         has_checkbox=True,
     )
+
+
+def _list_state_phrases(workstream: Workstream) -> list[Spans]:
+    """Return the state of the branch, what was changed last, and where its plan is."""
+    evidence = workstream.evidence
+    phrases: list[Spans] = [(phrase,) for phrase in describe_branch(evidence)]
+    if evidence.changes and evidence.session and evidence.session.edited_files:
+        phrases.append(build_spans(t"last edit {Code(evidence.session.edited_files[-1])}"))
+    elif evidence.changes:
+        names = join_with_remainder(evidence.changes.file_names, 3).replace(";", ",")
+        phrases[0] = (f"{evidence.changes.text} ({names})",)
+    elif evidence.state and evidence.state.last_commit_subject and not evidence.merged_at:
+        subject = shorten_name(evidence.state.last_commit_subject, _MAX_SUBJECT_LENGTH)
+        if not workstream.fact.text.casefold().startswith(subject.casefold().rstrip("…")):
+            phrases.append((f"last commit “{subject}”",))
+    plans = {"plan": get_shown_plan(evidence, workstream.step), "notes": evidence.handoff}
+    return phrases + [
+        build_spans(t"{label} in {Code(plan.file)}") for label, plan in plans.items() if plan and plan.file
+    ]
+
+
+def _find_earlier_session_loop(workstream: Workstream) -> SessionItem | None:
+    """Return the loop of the next step if it may be about other work than the latest session, which has the title."""
+    loop, fact = workstream.step.loop, workstream.fact
+    if isinstance(loop, SessionItem) and fact.branch in SHARED_BRANCHES and loop.session_id != fact.session_id:
+        return loop
+    return None
 
 
 def build_in_progress_section(context: BriefingContext, focus_keys: set[str]) -> Section:
@@ -100,7 +113,7 @@ def build_workstream_line(workstream: Workstream, now: datetime, *, names_projec
     title = build_spans(t"{Strong(shorten_text(fact.text))} ({place})") if place else (Strong(shorten_text(fact.text)),)
     state = capitalize_first(", ".join(describe_branch(workstream.evidence)))
     sentences = [
-        _format_step(workstream, workstream.step.text),
+        format_step(workstream, workstream.step.text),
         state and f"{state}.",
         format_stop_time(workstream, now),
     ]
@@ -121,7 +134,7 @@ def _list_stated_loops(workstream: Workstream) -> list[OpenItemFact]:
     ]
 
 
-def _format_step(workstream: Workstream, step: str) -> str:
+def format_step(workstream: Workstream, step: str) -> str:
     phrases = [shorten_name(step, _MAX_STEP_LENGTH)]
     if plan := get_shown_plan(workstream.evidence, workstream.step):
         phrases.append(plan.position)

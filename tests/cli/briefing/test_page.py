@@ -61,9 +61,9 @@ def test_markup_stays_text_and_page_loads_nothing(browser, page_url):
 def test_keyboard_copies_command_and_expands_details(browser, page_url):
     with browser.new_page(permissions=["clipboard-read", "clipboard-write"]) as page:
         page.goto(page_url)
-        page.get_by_role("button", name="--resume").first.press("Enter")
+        page.get_by_role("button", name="morning resume").first.press("Enter")
         expect(page.get_by_role("status")).to_contain_text("Copied")
-        assert page.evaluate("navigator.clipboard.readText()") == f"cd ~/'code/api<b>' && claude --resume {SESSION_ID}"
+        assert re.fullmatch(r"morning resume \w{6}", page.evaluate("navigator.clipboard.readText()"))
         expect(page.locator("details p").first).to_be_hidden()
         page.locator("summary").first.press("Enter")
         expect(page.locator("details p").first).to_be_visible()
@@ -75,7 +75,7 @@ def test_page_is_readable_at_390_px_without_javascript_and_in_print(browser, pag
         page.goto(page_url)
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         assert page.get_by_role("button").count() == 0
-        assert SESSION_ID in page.locator(".focus").inner_text()
+        assert "morning resume" in page.locator(".focus").inner_text()
         expect(page.locator("body")).to_have_css("color", "rgb(237, 235, 231)")
         page.emulate_media(media="print")
         expect(page.locator("body")).to_have_css("color", "rgb(29, 28, 26)")

@@ -25,7 +25,7 @@ def loop_ids(user):
 
 
 def test_show_renders_current_state_with_hyperlinks_and_unbroken_commands(user, loop_ids):
-    command = re.search(r"`((?:git -C|cd) [^`]+)`", user.read_briefing())[1]
+    command = re.search(r"`(morning resume [^`]+)`", user.read_briefing())[1]
     user.run_cli("done", loop_ids["Send the invoice"])
     terminal = run_in_terminal(user, "show", PAGER="missing-pager")
     assert command.encode() in terminal.output

@@ -1,4 +1,4 @@
-"""The GitHub source and the join, with the real `gh` against a mock that executes GitHub's published schema."""
+"""The GitHub source, with the real `gh` against a mock that executes GitHub's published schema."""
 
 import re
 import time
@@ -6,7 +6,7 @@ import time
 import pytest
 from support.github_api import build_node, build_user
 from support.loops import FAILING_RUN, build_proposal, list_loops, script_analysis
-from support.parsing import get_section
+from support.parsing import get_focus_steps, get_section, mask_ids
 from support.transcripts import build_answer
 
 TUESDAY, WEDNESDAY, THURSDAY = (f"2027-01-0{day}T07:00" for day in (5, 6, 7))
@@ -27,7 +27,7 @@ def open_pull_request(user, repository, *records, prompt="add retries"):
 
 
 def get_section_lines(briefing, title):
-    return re.sub(r" \(`\w{6}`\)", "", get_section(briefing, title)).replace("\n\n", "\n").splitlines()
+    return mask_ids(get_section(briefing, title)).replace("\n\n", "\n").splitlines()
 
 
 def test_items_are_ranked_by_stakes_and_listed_without_network(user, github):
@@ -42,18 +42,20 @@ def test_items_are_ranked_by_stakes_and_listed_without_network(user, github):
     ]
     github.nodes["assigned"] = [build_node("acme/api#3", "Slow export", __typename="Issue")]
     briefing = user.run_without_model()
-    assert get_section_lines(briefing, "Today's Focus") == [
+    assert get_section_lines(briefing, "Today's Focus")[:6] == [
         "- [ ] Review acme/api#57: requested 2 days ago.",
         "  - api, [Release 2.0](https://github.com/acme/api/pull/57)",
-        "- [ ] Fix CI on acme/api#7: checks failing.",
-        f"  - api, [Add retries]({PULL_URL})",
-        "- [ ] Merge upstream/tool#9: approved.",
-        "  - tool, [Fork](https://github.com/upstream/tool/pull/9)",
+        "- [ ] **Add retries.** Fix CI on acme/api#7. `morning resume ID`",
+        f"  - api, `branch-7`, [acme/api#7]({PULL_URL}): checks failing",
+        "- [ ] **Fork.** Merge upstream/tool#9. `morning resume ID`",
+        "  - tool, `branch-9`, [upstream/tool#9](https://github.com/upstream/tool/pull/9): approved",
+    ]
+    assert get_section_lines(briefing, "In Progress") == [
+        "- **Cache** (api, [acme/api#8](https://github.com/acme/api/pull/8)): Waiting for review. `morning resume ID`"
     ]
     assert get_section_lines(briefing, "GitHub") == [
         r"- Review acme/api#58: requested of your team 2 days ago. [Rename \[it\](x)](https://github.com/acme/api/pull/58)",
         "- Resolve issue acme/api#3: assigned to you. [Slow export](https://github.com/acme/api/issues/3)",
-        "- Follow up on acme/api#8: waiting for review, 2 days. [Cache](https://github.com/acme/api/pull/8)",
         "In repositories with no local checkout: 1 review request.",
     ]
     assert list_loops(user)["Fix CI on acme/api#7"]["url"] == PULL_URL
@@ -96,7 +98,7 @@ def test_follow_up_is_not_closed_with_its_pull_request_and_is_due_after_the_merg
 
 
 @pytest.mark.in_process
-def test_pull_request_branch_and_session_are_one_item_until_merge(user, github):
+def test_pull_request_branch_and_session_are_one_entry_until_merge(user, github):
     repository = create_clone(user)
     user.run_git(repository, "switch", "-c", "retries")
     user.create_commit(repository, "Retry on timeout")
@@ -104,38 +106,34 @@ def test_pull_request_branch_and_session_are_one_item_until_merge(user, github):
     resume_command = open_pull_request(user, repository, *FAILING_RUN, prompt=prompt)
     github.nodes["mine"] = [build_node("acme/api#7", checks="FAILURE", headRefName="retries")]
     focus = get_section_lines(user.run_without_model(), "Today's Focus")
-    assert focus[:2] == [
-        "- [ ] Fix CI on acme/api#7: checks failing.",
-        "  - Also: Fix the failing test test_yen; Push retries in api.",
+    assert focus[:3] == [
+        "- [ ] **Add retries.** Fix CI on acme/api#7. Stopped Mon 15:00. `morning resume ID`",
+        f"  - api, `retries`, [acme/api#7]({PULL_URL}): 1 unpushed commit, checks failing, "
+        "last commit “Retry on timeout”",
+        "  - Also: Fix the failing test test_yen.",
     ]
-    assert re.fullmatch(rf"  - api, \[Add retries\]\({PULL_URL}\)\. Resume “.*”: `{resume_command}`", focus[2])
-    loops = list_loops(user)
-    assert list(loops) == ["Fix CI on acme/api#7", "Deliver the migration plan"]
-    joined = loops["Fix CI on acme/api#7"]
-    assert (joined["url"], joined["back"]) == (PULL_URL, resume_command)
-
-    user.run_cli("done", joined["id"])
-    assert list(list_loops(user)) == ["Deliver the migration plan"]
-    user.run_cli("reopen", joined["id"])
-    assert list_loops(user) == loops
+    assert list_loops(user)["Fix the failing test test_yen"]["back"] == resume_command
 
     tip = user.run_git(repository, "rev-parse", "HEAD")
     github.nodes["mine"] = []
     github.nodes["merged"] = [build_node("acme/api#7", headRefName="retries", oid=tip, mergedAt="2027-01-05T12:00:00Z")]
     briefing = user.run_without_model(now=WEDNESDAY)
-    assert "(1 merged pull request): Merged acme/api#7: Add retries" in get_section(briefing, "Yesterday's Activity")
-    assert re.findall(r"Closed: (.*)\. `", briefing) == ["Fix the failing test test_yen (acme/api#7 merged)"]
+    assert f"Merged: Add retries ([acme/api#7]({PULL_URL}))" in get_section(briefing, "Yesterday's Activity")
+    assert re.findall(r"Closed: (.*)\. `", briefing) == [
+        f"{name} (acme/api#7 merged)"
+        for name in ("Push retries in api", "Fix the failing test test_yen", "the reminder “Pull request acme/api#7”")
+    ]
     assert list(list_loops(user, now=WEDNESDAY)) == ["Deliver the migration plan"]
     user.run_cli(
         "reopen", list_loops(user, "--all", now=WEDNESDAY)["Fix the failing test test_yen"]["id"], now=WEDNESDAY
     )
     review = user.run_without_model("--weekly", now=THURSDAY)
-    assert "**Delivered:** 1 merged pull request: acme/api#7." in review
-    assert "test_yen" in get_section(review, "Today's Focus")
+    assert "Merged: Add retries" in get_section(review, "Weekly Review")
+    assert "Fix the failing test test_yen" in list_loops(user, now=THURSDAY)
 
 
 @pytest.mark.in_process
-def test_rules_add_failing_checks_but_no_second_review_to_model_focus(user, github, model):
+def test_rules_add_what_cannot_wait_to_model_focus(user, github, model):
     create_clone(user)
     github.nodes["review"] = [build_node("acme/api#57"), build_node("acme/api#58", "Release")]
     github.nodes["mine"] = [build_node("acme/api#7", checks="FAILURE")]
@@ -145,9 +143,10 @@ def test_rules_add_failing_checks_but_no_second_review_to_model_focus(user, gith
         return {"focus": [{"text": "Review acme/api#58", "evidence": evidence}]}
 
     model.script = choose_release_review
-    assert get_section_lines(user.run_briefing(), "Today's Focus")[::2] == [
-        "- [ ] Review acme/api#58. Requested 2 days ago.",
-        "- [ ] Fix CI on acme/api#7: checks failing.",
+    assert list(map(mask_ids, get_focus_steps(user.run_briefing()))) == [
+        "Review acme/api#58. Requested 2 days ago.",
+        "Review acme/api#57: requested 2 days ago.",
+        "Fix CI on acme/api#7. `morning resume ID`",
     ]
 
 
@@ -157,7 +156,7 @@ def test_merge_keeps_branch_with_commits_that_it_lacks(user, github):
     user.run_git(repository, "switch", "-c", "retries")
     user.create_commit(repository, "Retry on timeout")
     github.nodes["merged"] = [build_node("acme/api#7", headRefName="retries", mergedAt="2027-01-04T20:00:00Z")]
-    assert "Push retries in api" in user.run_without_model()
+    assert "Push the commits" in user.run_without_model()
 
 
 @pytest.mark.in_process
@@ -167,20 +166,21 @@ def test_checked_pull_request_reopens_when_it_needs_another_step(user, github):
     user.run_without_model()
     path = user.workspace / "Briefing.md"
     path.write_text(path.read_text().replace("- [ ]", "- [x]"))
-    user.run_without_model(now=WEDNESDAY)
-    assert list_loops(user, now=WEDNESDAY) == {}
+    assert get_focus_steps(user.run_without_model(now=WEDNESDAY)) == []
     github.nodes["mine"] = [build_node("acme/api#7", checks="SUCCESS", reviewDecision="APPROVED")]
-    assert "Merge acme/api#7: approved, checks passing." in user.run_without_model(now=THURSDAY)
+    assert get_focus_steps(user.run_without_model(now=THURSDAY))[0].startswith("Merge acme/api#7.")
 
 
 @pytest.mark.in_process
-def test_link_gives_waiting_loop_without_gh(user):
-    resume_command = open_pull_request(user, create_clone(user))
+def test_session_s_link_names_the_pull_request_without_gh(user):
+    repository = create_clone(user)
+    user.run_git(repository, "switch", "-c", "retries")
+    user.create_commit(repository, "Retry on timeout")
+    user.run_git(repository, "update-ref", "refs/remotes/origin/retries", "HEAD")
+    open_pull_request(user, repository)
     briefing = user.run_without_model()
-    assert get_section_lines(briefing, "Waiting On") == [
-        "- Pull request acme/api#7: waiting 1 day",
-        f"  - api, [\\#7]({PULL_URL}). Resume “add retries”: `{resume_command}`",
-    ]
+    assert get_focus_steps(briefing)[0].startswith("Check #7 for comments")
+    assert f"[acme/api#7]({PULL_URL})" in briefing
     assert "## Problems" not in briefing
 
 
@@ -193,7 +193,7 @@ def test_link_outlives_expiry_while_open_and_settles_when_closed(user, github):
     for day in range(5, 12):
         user.create_commit(repository, f"Unrelated work {day}", f"2027-01-{day:02}T12:00")
     user.run_without_model(now="2027-01-12T07:00")
-    assert list_loops(user, now="2027-01-12T07:00")["Follow up on acme/api#7"]["back"] == resume_command
+    assert list_loops(user, now="2027-01-12T07:00")["Pull request acme/api#7"]["back"] == resume_command
     github.nodes["mine"] = []
     user.run_without_model(now="2027-01-13T07:00")
     closed = list_loops(user, "--all", now="2027-01-13T07:00")["Pull request acme/api#7"]
@@ -308,12 +308,12 @@ def test_standup_names_pull_requests_without_a_request(user, github):
     request_count = len(github.hosts)
     assert user.run_cli("standup").stdout.splitlines()[2:] == [
         "Done since Mon Jan 4",
-        "- api: Merged acme/api#6: Rate cache (branch-6)",
+        "- api: Merged: Rate cache (branch-6, acme/api#6)",
         "",
         "Next",
         "- api",
         "  - Review acme/api#57 “Release 2.0”",
-        "  - Fix CI on acme/api#7 “Add retries” (branch-7)",
+        "  - Add retries: Fix CI on acme/api#7 (branch-7)",
         "",
         "Blocked",
         "- api: acme/api#8 “Add paging”: waiting for review, 2 days (branch-8)",

@@ -58,8 +58,7 @@ def test_unpushed_and_uncommitted_changes_are_reported_without_modifying_reposit
     user.write_file(repository / ".git/index.lock", "")
     snapshot = user.snapshot_files(repository)
     briefing = user.run_without_model()
-    assert "Push main in api: 2 commits" in briefing
-    assert "1 uncommitted file in api (a.py)" in briefing
+    assert "api, `main`: 1 uncommitted file (a.py), 2 unpushed commits" in briefing
     assert user.snapshot_files(repository) == snapshot
 
 
@@ -130,7 +129,7 @@ def test_commit_only_on_remote_branch_is_reported_once(user):
     user.run_without_model()
     user.run_git(repository, "merge", "origin/laptop")
     user.create_commit(repository, "Later", "2027-01-05T12:00")
-    assert "(1 commit): Later." in user.run_without_model(now="2027-01-06T07:00")
+    assert "(1 commit)\n  - Later\n" in user.run_without_model(now="2027-01-06T07:00")
 
 
 @pytest.mark.in_process
@@ -260,11 +259,10 @@ def test_unchanged_refs_cost_only_a_status_and_loops_loses_no_commit(user):
     user.run_without_model()
     user.create_commit(repository, "Seen by loops", "2027-01-05T08:00")
     assert "Push main in api" in user.get_loop_ids(now="2027-01-05T09:00")
-    assert "(1 commit): Seen by loops" in user.run_without_model(now="2027-01-06T07:00")
+    assert "(1 commit)\n  - Seen by loops" in user.run_without_model(now="2027-01-06T07:00")
 
     user.install_fake_program("git", f"os.execv({shutil.which('git')!r}, ['git', *sys.argv[1:]])")
     user.write_file(repository / "new.txt", "")
     briefing = user.run_without_model(now="2027-01-07T07:00")
-    assert "Push main in api: 2 commits" in briefing
-    assert "new.txt" in briefing
+    assert "1 uncommitted file (new.txt), 2 unpushed commits" in briefing
     assert ["status" in call for call in user.get_program_calls("git") if call != ["version"]] == [True]

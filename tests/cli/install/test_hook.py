@@ -220,7 +220,7 @@ def test_wrap_up_report_from_real_cli_appears_in_next_briefing(user, model):
     report_paths = list(user.archive.glob("Logs/2027-01-04-*.md"))
     assert len(report_paths) == 2, model.api.requests[-1]["messages"][-1]
     briefing = user.run_without_model()
-    assert "**api**: an outcome, not an activity; Decided: what was decided, and why." in briefing
+    assert "**api**\n  - an outcome, not an activity\n  - Decided: what was decided, and why" in briefing
     assert "a next step that makes sense" in get_section(briefing, "Today's Focus")
     assert "what the user promised: due Thu Jan 7, in 2 days" in get_section(briefing, "Today's Focus")
 

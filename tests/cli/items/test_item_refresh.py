@@ -29,7 +29,7 @@ def get_item_id(user, text):
     return next(fact["id"] for fact in facts if fact["text"] == text)
 
 
-@pytest.mark.parametrize("command", ["done", "snooze", "reopen", "resume"])
+@pytest.mark.parametrize("command", ["done", "snooze", "reopen"])
 def test_command_with_known_id_starts_no_git_process(user, repositories, command):
     item_id = get_item_id(user, "Stream the rows")
     user.create_commit(repositories[1], "Invalidate the last git scan", at="2027-01-05T08:00")

@@ -171,8 +171,8 @@ def test_done_on_unpushed_branch_does_not_hide_later_commits(user):
     assert user.get_loop_ids() == {}
 
     create_daily_commits(user, repository, 5)
-    for day, expected_text in ((6, "2 commits only on this machine"), (26, "2 unpushed commits")):
-        assert expected_text in user.run_without_model(now=format_january_time(day))
+    for day in (6, 26):
+        assert "2 unpushed commits" in user.run_without_model(now=format_january_time(day))
 
 
 @pytest.mark.in_process
@@ -211,11 +211,11 @@ def test_focus_includes_urgent_item_despite_matching_commit_and_omits_non_urgent
 def test_done_removes_focus_item_from_rundown_and_next_briefing(user, records):
     user.write_session(["A topic", *records])
     focus_section = get_section(user.run_without_model(), FOCUS_TITLE)
-    item_id = re.search(r"\(`(\w{6})`\)", focus_section)[1]
-    assert "[ ]" in user.run_cli("rundown").stdout
+    item_id = re.search(r"morning resume (\w{6})", focus_section)[1]
+    assert item_id in user.run_cli("rundown").stdout
     user.run_cli("done", item_id)
-    assert "[ ]" not in user.run_cli("rundown").stdout
-    assert "[ ]" not in user.run_without_model(now=format_january_time(6))
+    assert item_id not in user.run_cli("rundown").stdout
+    assert item_id not in user.run_without_model(now=format_january_time(6))
 
 
 @pytest.mark.in_process

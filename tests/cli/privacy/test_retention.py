@@ -21,9 +21,9 @@ def run_on_four_days(user, first_day):
         user.run_without_model(now=f"{first_day + timedelta(days=offset)}T07:00")
 
 
-def test_forgotten_answer_is_erased_from_state_and_backup(user):
+def test_forgotten_prompt_is_erased_from_state_and_backup(user):
     session_ids = [
-        user.write_session([f"Tune cache {index}", build_answer(f"{MARKER} {'is tuned ' * 40}")]) for index in range(8)
+        user.write_session([f"Tune the {MARKER} cache {index}", build_answer("Tuned.")]) for index in range(8)
     ]
     user.run_without_model()
     assert list_state_databases_with_marker(user) == ["state.backup.db", "state.db"]

@@ -31,7 +31,7 @@ def test_first_run_calls_model_once_and_second_run_makes_no_call(user, model):
     focus = get_section(briefing, "Today's Focus")
     assert focus.startswith("- [ ] File the VAT return. Due Fri Jan 8, in 3 days. `Terrain.md:")
     assert focus.count("- [ ]") == 3  # The sample notes have other items that cannot wait.
-    assert "**api** (1 commit): Retries no longer run away." in briefing
+    assert "**api** (1 commit)\n  - Cap the backoff: Retries no longer run away." in briefing
     assert "Domain rebrand: overdue by 3 days" in focus
     assert briefing.count("VAT return") == 1
     user.run_briefing()

@@ -82,7 +82,7 @@ def test_same_day_rerun_keeps_window_start_and_extends_window_end(user):
     assert "Morning work" in briefing
 
     user.create_commit(repository, "Afternoon work", "2027-01-05T15:00")
-    assert "(1 commit): Afternoon work." in user.run_without_model(now="2027-01-06T07:00")
+    assert "(1 commit)\n  - Afternoon work\n" in user.run_without_model(now="2027-01-06T07:00")
 
 
 @pytest.mark.in_process

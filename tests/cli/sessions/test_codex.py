@@ -34,7 +34,8 @@ def test_sessions_are_read_only_while_setting_is_on(user):
 
     user.configure(sessions={"codex": True})
     assert [fact["text"] for fact in user.get_facts("git", "commit")] == ["Add the currency table"]
-    assert f"Resume “Yen rounding”: `cd ~/code/api && codex resume {SESSION_ID}`" in user.run_without_model()
+    assert "**Yen rounding.** Fix the failing test test_jpy." in user.run_without_model()
+    assert f"cd ~/code/api && codex resume {SESSION_ID}" in user.run_cli("loops").stdout
     assert "test_jpy" in user.run_cli("hook").stdout
     assert b"Fix JPY rounding" in (history_path := user.state_directory / "history.db").read_bytes()
 

@@ -6,7 +6,7 @@ import re
 import pytest
 from support.loops import FAILING_RUN, build_proposal, list_loops, script_analysis
 from support.messages_api import Reply
-from support.parsing import get_section
+from support.parsing import get_section, mask_ids
 from support.transcripts import (
     build_answer,
     build_interruption,
@@ -26,20 +26,19 @@ EXPORT_SESSION = [
 def test_focus_has_reason_quote_and_resume_command_and_questions_are_counted(user):
     title = {"type": "ai-title", "aiTitle": "Yen rounding"}
     records = [title, "round yen. I promised the migration plan by Wednesday", *FAILING_RUN, build_answer("Complete.")]
-    session_id = user.write_session(records)
-    user.write_session(["ship the docs", build_answer("Pushed. Nothing is left to do.")], cwd="/Users/sam/code/web")
+    user.write_session(records)
+    user.write_session(["ship the docs", build_answer("Pushed.")], cwd="/Users/sam/code/web", at="2027-01-04T14:00")
     for index in range(8):
-        user.write_session([f"jq filter number {index}", build_answer("Use map.")], at="2027-01-04T16:00")
+        user.write_session([f"which jq filter is number {index}?", build_answer("Use map.")], at="2027-01-04T16:00")
     briefing = user.run_without_model()
-    focus = re.sub(r" \(`\w{6}`\)", "", get_section(briefing, "Today's Focus"))
-    resume_line = f"Resume “Yen rounding”: `cd /Users/sam/code/api && claude --resume {session_id}`"
+    focus = mask_ids(get_section(briefing, "Today's Focus"))
     assert focus.strip().splitlines() == [
         "- [ ] Deliver the migration plan: due Wed Jan 6, tomorrow.",
         "  > I promised the migration plan by Wednesday",
-        f"  - api. {resume_line}",
-        "- [ ] Fix the failing test test_yen: failing since Mon Jan 4.",
+        "  - api: `morning resume ID`",
+        "- [ ] **Yen rounding.** Fix the failing test test_yen. Stopped Mon 15:00. `morning resume ID`",
         "  > FAILED tests/test_fx.py::test_yen",
-        f"  - api, `tests/test_fx.py`. {resume_line}",
+        "  - api",
     ]
     assert "migration plan" not in briefing.partition("## Yesterday's Activity")[2]
     assert "8 quick questions" in briefing
@@ -87,7 +86,7 @@ def test_failed_analysis_keeps_rules_and_is_repeated_without_duplicates(user, mo
 def test_empty_model_setting_sends_no_dialogue(user, model):
     user.configure(sessions={"model": ""})
     user.write_session([*EXPORT_SESSION, "Now backfill the invoices", build_interruption()])
-    assert "Backfill the invoices: cut short" in user.run_briefing()
+    assert "** Backfill the invoices. Stopped" in user.run_briefing()
     assert model.get_request_data("loops") == []
 
 
@@ -325,7 +324,7 @@ def test_removed_worktree_resumes_from_main_checkout_and_unstamped_sdk_sessions_
     user.write_session([build_prompt(text, origin=None) for text in ("one", "two")], entrypoint="sdk-py")
     briefing = user.run_without_model()
     assert "**api** (1 session)" in briefing
-    assert f"cd ~/code/api && claude --resume {session_id}" in briefing
+    assert f"cd ~/code/api && claude --resume {session_id}" in str(user.collect_source("sessions")["facts"])
     assert "Left out 1 SDK session" in briefing
 
 

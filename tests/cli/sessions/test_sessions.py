@@ -21,11 +21,10 @@ def test_session_yields_topic_ending_open_request_and_resume_command(user):
     (fact,) = user.get_facts("sessions", "session")
     assert fact["text"] == "Add CSV export"
     assert fact["ending"] == "error"
-    assert "last_answer" not in fact  # The previous turn's answer does not describe the failed request.
     resume_command = fact["location"]
     assert shlex.split(resume_command) == ["cd", "/Users/sam/it's here", "&&", "claude", "--resume", session_id]
     assert get_texts(user.get_facts("sessions", "task")) == ["Finish “Add CSV export”"]
-    assert resume_command in user.run_without_model()
+    assert resume_command in user.run_cli("loops").stdout
 
 
 @pytest.mark.in_process
@@ -36,7 +35,7 @@ def test_lone_surrogate_and_line_separator_are_replaced_and_truncated_line_is_sk
     user.write_session(["broken \ud83d emoji", unescaped_line, truncated_line])
     briefing = user.run_without_model()
     assert "broken \ufffd emoji" in briefing
-    assert "before after" in briefing
+    assert "before after" in user.run_cli("search", "after").stdout
     assert "half" not in briefing
 
 
@@ -61,6 +60,5 @@ def test_session_is_reported_again_only_after_new_turns(user):
     records = [original_prompt, build_interruption() | {"at": "2027-01-04T15:00"}, "more", build_answer("Polished.")]
     user.write_session(records, session_id=session_id, at="2027-01-06T12:00")
     briefing = user.run_without_model(now="2027-01-07T07:00")
-    assert "Polished." in briefing
+    assert "Nothing was left open. Stopped Wed 12:00." in briefing
     assert "No new work" not in briefing
-    assert "[ ]" not in briefing

@@ -27,17 +27,14 @@ Done since Fri Jan 8
 - api
   - Load rates from data/rates.csv; Round JPY to whole_units (fx-rounding, acme/api#7)
   - Decided: Keep amounts as integers
-- site
-  - Merge duplicate carts
-  - Worked on “Checkout redesign”
+- site: Merge duplicate carts
 - Rotate the staging keys
 - Write the Q1 capacity plan
 
 Next
 - Send finance the estimate, due Wed Jan 13
-- site
-  - Fix the failing test test_yen
-  - Push main
+- site: Checkout redesign: Push the commits
+- api: Currency rounding: Check #7 for comments, and get it merged (fx-rounding, acme/api#7)
 
 Blocked
 - api: Pull request acme/api#7: waiting 3 days (fx-rounding)

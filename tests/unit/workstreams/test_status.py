@@ -19,7 +19,9 @@ from morning.core.facts import Priority, SuspendedWork
 
 RECENTLY = parse_timestamp("2027-01-05T06:59")
 MERGED = build_branch(status="merged", merged_at=MONDAY_EVENING + 600)
-REBASE = build_branch_fact(SuspendedWork, "Finish", summary="rebase", priority=Priority.NOW, recorded_at=MONDAY_NOON)
+REBASE = build_branch_fact(
+    SuspendedWork, "Finish the rebase", summary="rebase", priority=Priority.NOW, recorded_at=MONDAY_NOON
+)
 CASES = {
     "rebase": ([build_branch(), REBASE], "needs_you", "Finish the rebase"),
     "question": (
