@@ -22,7 +22,7 @@ from morning.workstreams.grouping import Evidence, group_evidence
 from morning.workstreams.status import Step, determine_step
 from morning.workstreams.title import choose_title
 
-_MAX_EMPTY_IDLE_DAYS = 2  # A branch with no commit, change or loop holds nothing to lose.
+_MAX_EMPTY_IDLE_DAYS = 2
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,16 @@ class Workstream:
         return location.directory if isinstance(location, SessionLocation) else self.fact.project.directory
 
     @property
+    def is_empty(self) -> bool:
+        """True for a branch with no commit, change or step, which holds nothing to lose."""
+        state = self.evidence.state
+        return bool(state and state.status == "new" and not (self.evidence.changes or self.step.loop))
+
+    @property
     def is_listed(self) -> bool:
         """False if it is finished, hidden, or so long idle that it is only counted."""
         has_local_work = bool(self.evidence.changes or self.evidence.unpushed_count)
-        is_empty = self.evidence.state and self.evidence.state.status == "new" and not self.step.loop
-        max_idle_days = _MAX_EMPTY_IDLE_DAYS if is_empty else RECENT_WORKING_DAY_COUNT - 1
+        max_idle_days = _MAX_EMPTY_IDLE_DAYS if self.is_empty else RECENT_WORKING_DAY_COUNT - 1
         is_current = self.idle_day_count <= max_idle_days or self.status == "needs_you" or has_local_work
         return is_current and self.status != "finished" and not self.is_hidden
 

@@ -115,12 +115,16 @@ def _find_git_step(evidence: Evidence) -> str:
     if not state or state.status not in ("new", "unmerged") or evidence.merged_at:
         return ""
     if not state.commit_count:
-        return "Pick up the session, which has no commit yet" if session and not evidence.has_landed_elsewhere else ""
+        return (
+            "Resume the session: it has committed nothing yet" if session and not evidence.has_landed_elsewhere else ""
+        )
     if evidence.has_forge and state.is_pushed:
         return "Open a pull request"
     if evidence.link:
         return f"Check #{evidence.link.number} for comments, and get it merged"
-    return "Finish what is left, and get it merged"
+    return (
+        "Review the diff, then open or merge its pull request" if state.is_pushed else "Review the diff, then merge it"
+    )
 
 
 def _find_waiting_step(evidence: Evidence) -> Step:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.focus import Action
+from morning.briefing.focus import Action, list_standalone_items
 from morning.briefing.ranking import sort_by_urgency
 from morning.briefing.render.document import (
     Code,
@@ -105,7 +105,7 @@ def _format_action(action: Action, location: Location | None) -> Spans:
 
 
 def _build_completion_questions(context: BriefingContext) -> Iterator[Item]:
-    for item in context.open_items:
+    for item in list_standalone_items(context):  # A workstream's own state says whether its loops are current.
         fact, notice_keys = item.fact, []
         name, quote = f"“{shorten_text(fact.text, 80)}”{item.qualifier}", get_completion_quote(fact)
         if event := item.completion_evidence:
