@@ -58,6 +58,8 @@ bench: .venv/ready-dev claude .tools/peers/ready
 .tools/peers/ready:
 	command -v newsboat >/dev/null || $(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && apt-get install -y -qq newsboat'
 	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/peers ccusage@20.0.24 git-standup@2.3.2
+	$(PYTHON) -m venv .tools/peers/gita
+	.tools/peers/gita/bin/pip install --quiet --disable-pip-version-check gita==0.16.8.2
 	@touch $@
 
 # agentsview has telemetry, so the peers get a network namespace with only a loopback interface.

@@ -14,6 +14,7 @@ from heavy_workload import benchmark_heavy_workload, benchmark_tenfold_workload
 from input_scaling import benchmark_aged_state, benchmark_large_inputs, benchmark_parser_scaling, benchmark_vault
 from model_calls import benchmark_model_overhead, benchmark_model_paths
 from network_latency import benchmark_calendar_latency
+from present_state import benchmark_now
 
 BENCHMARKS = {
     "calendar": benchmark_calendar_latency,
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "model": benchmark_model_overhead,
     "models": benchmark_model_paths,
     "commands": benchmark_commands,
+    "now": benchmark_now,
     "hook": benchmark_hook,
     "years": benchmark_aged_state,
     "shapes": benchmark_large_inputs,

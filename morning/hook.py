@@ -17,7 +17,7 @@ PAYLOAD_FILE = "hook-payload.tsv"
 CLOSED_IDS_FILE = "closed.txt"  # The ids marked done or snoozed since the payload was written.
 REOPENED_PREFIX = "!"  # In that file, it marks an id that was reopened although its box is still checked.
 FAILURE_FILE = "trouble.txt"  # Why the last run did not publish.
-_LAST_GREETING_FILE = "greeted.txt"  # The date and status, then the field of each project that has had its context.
+_LAST_GREETING_FILE = "greeted.txt"  # The date and status, then each project or branch field that was sent.
 _MAX_FILE_BYTES = 5_000_000
 _ID_LENGTH = 6
 _NOTICE_PREFACE = "A notice for the user, who may not have seen it. Mention it briefly in your first reply. "
@@ -94,17 +94,22 @@ def format_project_field(directory: str) -> str:
     return f"project {encode_path(directory)}"
 
 
-def _find_project_directory() -> str:
-    """Return the session's main checkout, as `core.checkout.resolve_main_checkout` would without its slow imports."""
+def format_branch_field(directory: str, branch: str) -> str:
+    return f"branch {encode_path(directory)} {encode_path(branch)}"
+
+
+def _find_project() -> tuple[str, str]:
+    """Return the session's main checkout and branch, as `core.checkout` and git would, without their cost."""
     directory = start = os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or ".")
     while not os.path.exists(dot_git := os.path.join(directory, ".git")):
         directory = os.path.dirname(directory)
         if directory in ("/", os.path.expanduser("~")):
-            return start
+            return start, ""
     git_directory = os.path.join(directory, _read_optional_file(dot_git).removeprefix("gitdir:").strip() or ".git")
     common_directory = os.path.join(git_directory, _read_optional_file(f"{git_directory}/commondir").strip())
     parent, name = os.path.split(os.path.realpath(common_directory))
-    return parent if name in (".git", ".bare") else directory
+    branch = _read_optional_file(f"{git_directory}/HEAD").partition("ref: refs/heads/")[2].strip() or "HEAD"
+    return parent if name in (".git", ".bare") else directory, branch
 
 
 class Payload:
@@ -131,6 +136,12 @@ class Payload:
         return self.get_text("exclude_checksum") == _compute_exclude_checksum(config_text)
 
 
+def remove_work_from_payload(text: str) -> str:
+    """Return the payload `text` without the lines that describe the user's work."""
+    prefixes = ("branch ", "project ", "context\t", "first_action\t")
+    return "".join(line for line in text.splitlines(keepends=True) if not line.startswith(prefixes))
+
+
 def _escape_json(text: str) -> str:
     return json.dumps(text)[1:-1]
 
@@ -150,38 +161,34 @@ def _print_greeting() -> None:
     greeted = _read_optional_file(get_state_path(_LAST_GREETING_FILE)).splitlines()
     if is_first := greeted[:1] != [f"{today} {status}"]:
         greeted = [f"{today} {status}"]
-    project_field = format_project_field(_find_project_directory())
-    is_new_project = status == "fresh" and project_field not in greeted and bool(payload.get_values(project_field))
-    if not (is_first or is_new_project):
+    directory, branch = _find_project()
+    fields = [format_branch_field(directory, branch), format_project_field(directory)]
+    fields = [field for field in fields if field not in greeted and payload.get_values(field)]
+    if fields and not payload.matches_exclusions():
+        fields = []
+    if not (is_first or fields):
         return
+    closed_ids = read_closed_ids()
+    closed_ids |= {item_id for item_id in payload.read_checked_ids() if REOPENED_PREFIX + item_id not in closed_ids}
+    message, context = _format_announcement(payload, status, failure, closed_ids) if is_first else ("", "")
+    os.makedirs(get_state_path(), mode=0o700, exist_ok=True)
+    with open(os.open(get_state_path(_LAST_GREETING_FILE), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        file.write("\n".join([*greeted, *fields]).encode())
+    print(_format_reply(message, context + "".join(payload.get_text(field, closed_ids) for field in fields)))
+
+
+def _format_announcement(payload: Payload, status: str, failure: str, closed_ids: set[str]) -> tuple[str, str]:
+    """Return the JSON-escaped message for the user and the context for Claude of the day's first session."""
     if status != "fresh":
         message = _format_stale_message(payload, failure, is_late=status == "late")
         # The cause of a failure can quote another program, so Claude gets only the fact.
         notice = _format_stale_message(payload, failure and "The last run did not finish.", is_late=status == "late")
-        reply = _format_reply(_escape_json(message), _escape_json(_NOTICE_PREFACE + notice))
-    elif payload.matches_exclusions():
-        reply = _format_briefing_reply(payload, project_field, is_first=is_first)
-    else:
-        if not is_first:
-            return
+        return _escape_json(message), _escape_json(f"{_NOTICE_PREFACE}{notice}\n\n")
+    if not payload.matches_exclusions():
         message = 'Your settings have changed: say "good morning" for a new briefing.'
-        reply = _format_reply(_escape_json(message), _escape_json(f"{_NOTICE_PREFACE}morning: {message}"))
-        is_new_project = False
-    os.makedirs(get_state_path(), mode=0o700, exist_ok=True)
-    with open(os.open(get_state_path(_LAST_GREETING_FILE), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write("\n".join([*greeted, project_field] if is_new_project else greeted).encode())
-    print(reply)
-
-
-def _format_briefing_reply(payload: Payload, project_field: str, *, is_first: bool) -> str:
-    closed_ids = read_closed_ids()
-    closed_ids |= {item_id for item_id in payload.read_checked_ids() if REOPENED_PREFIX + item_id not in closed_ids}
-    project_context = payload.get_text(project_field, closed_ids)
-    if not is_first:
-        return _format_reply("", project_context)
+        return _escape_json(message), _escape_json(f"{_NOTICE_PREFACE}morning: {message}")
     message = payload.get_text("message") + "".join(payload.get_values("first_action", closed_ids)[:1])
-    context = payload.get_text("context", closed_ids) or _NOTICE_PREFACE + payload.get_text("message")
-    return _format_reply(message, context + project_context)
+    return message, payload.get_text("context", closed_ids) or f"{_NOTICE_PREFACE}{payload.get_text('message')} "
 
 
 def _format_reply(message: str, context: str) -> str:

@@ -17,9 +17,9 @@ from morning.core.facts import (
     Fact,
     SessionActivity,
     Snapshot,
+    StoredSnapshot,
     Story,
     WorkEvent,
-    WorkSnapshot,
     list_active_days,
     list_working_days,
 )
@@ -64,8 +64,10 @@ def build_context(
     context.shown_dates = _get_read_dates(database, today, infer_working_weekdays(list_active_days(recent_work)))
     context.work_events, context.period_label = _select_period(context, database, new_work)
     context.work_events = _attach_summaries(context.work_events, get_session_progress(database))
-    context.snapshots = [fact for result in results.values() for fact in result.facts if isinstance(fact, Snapshot)]
-    context.snapshots = [fact for fact in context.snapshots if not isinstance(fact, WorkSnapshot)]
+    unstored_facts = (
+        fact for result in results.values() for fact in result.facts if not isinstance(fact, StoredSnapshot)
+    )
+    context.snapshots = [fact for fact in unstored_facts if isinstance(fact, Snapshot)]
     context.snapshots += [*get_snapshots(database, name) for name in results]
     context.period_start = min(
         [

@@ -43,7 +43,7 @@ class BriefingRecord(Struct, frozen=True, kw_only=True):
     covers_absence: bool = False  # It is an away or welcome-back briefing, so a rerun on that date is one too.
     delivered_fingerprint: str = ""  # Of the text that the `deliver` command accepted.
     imported_ids: list[str] = []  # Checked boxes that were already turned into overrides.
-    document: str = ""  # From `encode_document`. Empty if the briefing was migrated from format 1.
+    wording: str = ""  # The JSON of a `Wording`. Only the latest briefing has one.
 
     def apply_exclusion(self, is_excluded: ExclusionCheck) -> Self:
         return replace(self, focus=[item for item in self.focus if not is_excluded(item.fact)])
@@ -70,7 +70,7 @@ TABLES = (
         """briefing_date TEXT PRIMARY KEY, is_complete INTEGER NOT NULL, fingerprint TEXT NOT NULL,
         text TEXT NOT NULL, focus JSON TEXT NOT NULL, is_weekly INTEGER NOT NULL, is_away INTEGER NOT NULL,
         covers_absence INTEGER NOT NULL, delivered_fingerprint TEXT NOT NULL, imported_ids JSON TEXT NOT NULL,
-        document TEXT NOT NULL""",
+        wording TEXT NOT NULL""",
         BriefingRecord,
     ),
     Table(
@@ -108,6 +108,10 @@ def get_latest_briefing(database: Database, today: date) -> BriefingRecord | Non
 
 def save_briefing(database: Database, briefing: BriefingRecord) -> None:
     replace_rows(database, "briefings", [briefing])
+
+
+def erase_other_wordings(database: Database, day: date) -> None:
+    execute_statement(database, "UPDATE briefings SET wording = '' WHERE briefing_date != ? AND wording != ''", day)
 
 
 def mark_briefings_incomplete(database: Database, after: date) -> None:

@@ -1,27 +1,73 @@
 """The typer application, and the conversion of errors to exit codes."""
 
 import sys
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 lazy import traceback
 
 import typer
+from typer.core import TyperGroup
+from typer.main import get_group
 
 from morning import __version__
-from morning.cli import briefing, claude_code, completion, feeds, history, items, memory, setup, standup
-from morning.cli.audience import add_sandbox_hint
 from morning.cli.output import configure_streams, format_error, print_status
 from morning.core.errors import MorningError
+lazy from morning.cli.audience import add_sandbox_hint
 lazy from morning.system.log import write_log
 
+_COMMANDS_BY_HEADING = frozendict(
+    {
+        "Every day": ("now", "resume", "done", "add", "standup", "show"),
+        "Loops": ("loops", "snooze", "dismiss", "reopen"),
+        "The briefing": ("run", "open", "memory", "feeds"),
+        "History": ("search", "forget"),
+        "Setup": ("install", "init", "status", "doctor", "uninstall", "completion"),
+        "Plumbing": ("hook", "rundown", "wrap-up", "complete", "facts", "prompt"),
+    }
+)
+_COMMANDS_BY_MODULE = frozendict(
+    now=("now",),
+    items=("resume", "done", "add", "loops", "snooze", "dismiss", "reopen"),
+    briefing=("run", "show", "open", "facts", "prompt"),
+    standup=("standup",),
+    history=("search", "forget"),
+    memory=("memory",),
+    feeds=("feeds",),
+    setup=("install", "init", "status", "doctor", "uninstall"),
+    claude_code=("hook", "rundown", "wrap-up"),
+    completion=("completion", "complete"),
+)
+
+
+class _CommandGroup(TyperGroup):
+    """Imports only the module of the command that runs, and lists the commands under headings."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [*names for names in _COMMANDS_BY_HEADING.values()]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in self.commands:
+            modules = [module for module, names in _COMMANDS_BY_MODULE.items() if cmd_name in names]
+            for module in modules or _COMMANDS_BY_MODULE:  # For an unknown name, typer suggests a similar one.
+                parent = typer.Typer(rich_markup_mode=None)
+                parent.add_typer(import_module(f"morning.cli.{module}").app)  # A named one becomes a subgroup.
+                self.commands.update(get_group(parent).commands)
+        return self.commands.get(cmd_name)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, names in _COMMANDS_BY_HEADING.items():
+            rows = [(name.ljust(10), self.get_command(ctx, name).get_short_help_str(66)) for name in names]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 app = typer.Typer(
+    cls=_CommandGroup,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     add_completion=False,
-    no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (briefing, items, history, standup, setup, claude_code, memory, feeds, completion):
-    app.add_typer(module.app)
 
 
 def _print_version(is_requested: bool) -> None:
@@ -36,13 +82,16 @@ def accept_global_options(
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
-    """A daily briefing of what you left open in Claude Code sessions, git, GitHub and notes."""
+    """Where your work stands, from Claude Code sessions, git, pull requests and notes.
+
+    With no command, it runs `morning now`.
+    """
 
 
 def run_cli() -> None:
     configure_streams()
     try:
-        app(prog_name="morning")
+        app(sys.argv[1:] or ["now"], prog_name="morning")
     except Exception as error:
         write_log(traceback.format_exc())
         print_status(f"morning: {format_error(add_sandbox_hint(error))}")

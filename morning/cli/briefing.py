@@ -31,7 +31,8 @@ lazy from morning.install.access_checks import answer_probe
 lazy from morning.items.tables import ItemState
 lazy from morning.run.delivery import report_run_failure
 lazy from morning.run.dry_run import build_dry_run_analysis_request, build_dry_run_context
-lazy from morning.run.lifecycle import is_backdated, run_backdated_briefing, run_briefing
+lazy from morning.run.lifecycle import RunOutcome, is_backdated, run_backdated_briefing, run_briefing
+lazy from morning.run.page import rewrite_page
 lazy from morning.run.schedule import RunOptions
 lazy from morning.sources.registry import SOURCE_NAMES
 lazy from morning.system.files import read_text
@@ -111,16 +112,22 @@ def write_briefing(
         output.print_json({"date": current_time.date(), "path": str(path), **vars(outcome)})
     elif preview or not scheduled:
         _print_briefing(outcome.text, config, {})
+    _print_run_status(config, outcome, path)
+    is_idle_slot = scheduled and not outcome.text
+    if is_idle_slot and outcome.status != "in progress":
+        rewrite_page(config, current_time, reads_sources=True, fetches_forges=True)
+    is_read_only = preview or path != config.latest_briefing_path or outcome.status == "in progress"
+    if not (is_read_only or is_idle_slot or "sessions" in options.skipped_sources):
+        _index_history(config, current_time, defers_backlog=not scheduled)  # Nobody waits for a scheduled run.
+
+
+def _print_run_status(config: Config, outcome: RunOutcome, path: Path) -> None:
     message = _STATUS_MESSAGES[outcome.status]
     if outcome.status == "already written" and path != config.latest_briefing_path:
         message = "{path} exists. With `--force`, another version is written beside it."
     output.print_status(message.format(path=abbreviate_home(path)))
     if outcome.undelivered:
         output.print_status(f"{outcome.undelivered} The next run tries again.")
-    is_idle_slot = scheduled and not outcome.text
-    is_read_only = preview or path != config.latest_briefing_path or outcome.status == "in progress"
-    if not (is_read_only or is_idle_slot or "sessions" in options.skipped_sources):
-        _index_history(config, current_time, defers_backlog=not scheduled)  # Nobody waits for a scheduled run.
 
 
 def _index_history(config: Config, now: datetime, *, defers_backlog: bool) -> None:
@@ -242,8 +249,11 @@ def open_page(day_text: Annotated[str | None, typer.Argument(metavar="[DAY]", sh
 
     DAY is a date, a weekday or yesterday.
     """
-    day = parse_day(day_text, get_current_time().date(), direction="past") if day_text else None
-    path = find_page(find_briefing_to_show(load_config(), day))
+    config, now = load_config(), get_current_time()
+    day = parse_day(day_text, now.date(), direction="past") if day_text else None
+    if not day:
+        rewrite_page(config, now, reads_sources=True)
+    path = find_page(find_briefing_to_show(config, day))
     if not path.is_file():
         raise MorningError(f"There is no briefing {f'for {day}' if day else 'yet'}.", "`morning run` writes today's.")
     if not webbrowser.open(path.as_uri()):

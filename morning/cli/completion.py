@@ -1,4 +1,4 @@
-"""`completion`, and the hidden `complete` that its scripts call.
+"""`completion`, and the `complete` that its scripts call.
 
 typer's scripts are not used: they show no descriptions in bash, and pass them to `eval` in zsh.
 """
@@ -19,7 +19,7 @@ app = typer.Typer(rich_markup_mode=None)
 
 _MAX_DESCRIPTION_LENGTH = 60
 _MULTIPLE_ID_COMMANDS = ("done", "dismiss", "reopen")
-_SINGLE_ID_COMMANDS = ("snooze", "resume")
+_SINGLE_ID_COMMANDS = ("snooze", "resume", "now")
 _SCRIPTS_BY_SHELL = frozendict(
     bash=r"""_morning() {
   local line lines=()
@@ -59,9 +59,9 @@ def print_completion_script(shell: Annotated[Literal["bash", "zsh", "fish"], typ
     print(_SCRIPTS_BY_SHELL[shell])
 
 
-@app.command("complete", hidden=True)
+@app.command("complete")
 def print_candidates(context: typer.Context, words: list[str]) -> None:
-    """Print each completion of the last of WORDS, with its description after a tab."""
+    """Print the completions of the last of WORDS."""
     *previous_words, prefix = words
     with suppress(MorningError):  # An error message would corrupt the line being edited.
         for value, description in _list_candidates(context.find_root().command, previous_words, prefix).items():
@@ -70,17 +70,18 @@ def print_candidates(context: typer.Context, words: list[str]) -> None:
 
 
 def _list_candidates(command: Any, words: list[str], prefix: str) -> dict[str, str]:
-    subcommands = getattr(command, "commands", {})
+    subcommands = command.list_commands(None) if hasattr(command, "commands") else []
     if words and words[0] in subcommands:
-        return _list_candidates(subcommands[words[0]], words[1:], prefix)
+        return _list_candidates(command.get_command(None, words[0]), words[1:], prefix)
     if prefix.startswith("-"):
         return {name: "" for parameter in command.params for name in parameter.opts if name.startswith("--")}
     if subcommands:
-        return {name: (child.help or "").partition("\n")[0] for name, child in subcommands.items() if not child.hidden}
+        names = (name for name in subcommands if name.startswith(prefix) and name != "complete")
+        return {name: command.get_command(None, name).get_short_help_str(_MAX_DESCRIPTION_LENGTH) for name in names}
     if command.name in _MULTIPLE_ID_COMMANDS or (command.name in _SINGLE_ID_COMMANDS and not words):
         facts = list_stored_loops(load_config(), get_current_time(), is_open=command.name != "reopen")
         return {fact.id: fact.text for fact in facts if fact.id not in words}
-    if command.name in ("loops", "add") and words[-1:] == ["--project"]:
+    if command.name in ("loops", "add", "now") and words[-1:] == ["--project"]:
         facts = list_stored_loops(load_config(), get_current_time(), is_open=True)
         return {fact.project.name: "" for fact in facts if fact.project.name}
     if (command.name, len(words)) in (("show", 0), ("snooze", 1)):

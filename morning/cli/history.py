@@ -17,6 +17,7 @@ lazy from morning.core.time import get_day_start
 lazy from morning.history.forget import ForgetPlan, execute_plan, list_remaining_copies, plan_forgetting
 lazy from morning.history.indexing import update_history
 lazy from morning.history.search import Excerpt, SearchFilter, SearchHit, search_history
+lazy from morning.run.page import rewrite_page
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -136,6 +137,7 @@ def forget_history(
         output.print_status(f"This deletes {_describe_plan(plan)}. It cannot be undone.")
         typer.confirm("Continue?", abort=True, err=True)
     execute_plan(config, now, plan)
+    rewrite_page(config, now)
     output.print_line(f"Deleted {_describe_plan(plan)}. Text may remain outside the history, in:")
     for description in list_remaining_copies(config, plan):
         output.print_line(f"- {description}")

@@ -22,11 +22,11 @@ lazy from morning.briefing.render.document import Code, Link, format_location
 lazy from morning.cli.terminal_layout import TerminalPage
 lazy from morning.commands.add import add_reminder
 lazy from morning.commands.item_states import change_item_states
-lazy from morning.commands.refresh import build_current_context
 lazy from morning.commands.resume import find_resume_target
 lazy from morning.core.facts import BaseOpenItem, NoteItem, SessionItem, get_item_url
 lazy from morning.core.time import format_date, format_due_date
 lazy from morning.items.merging import OpenItem
+lazy from morning.run.refresh import build_current_context
 lazy from morning.sessions.agents.registry import resume_session
 
 app = typer.Typer(rich_markup_mode=None)
@@ -58,7 +58,7 @@ class LoopRow(Struct):
     starts: date | None
 
 
-def _build_loop_row(context: BriefingContext, item: OpenItem) -> LoopRow:
+def build_loop_row(context: BriefingContext, item: OpenItem) -> LoopRow:
     fact, state = item.fact, "stuck" if item.is_stalled else item.state
     location = format_location(fact.location, context.config.workspace_path)
     return LoopRow(
@@ -116,7 +116,7 @@ def list_loops(
     items = audience.filter_items(context.open_items + (context.closed_items if include_closed else []))
     if project is not None:
         items = [item for item in items if item.fact.project.matches_name(project)]
-    rows = [_build_loop_row(context, item) for item in items]
+    rows = [build_loop_row(context, item) for item in items]
     for problem in audience.format_problems(context.problems):
         output.print_status(problem)
     if as_json:
@@ -142,7 +142,7 @@ def _display_loops(context: BriefingContext, items: list[OpenItem]) -> None:
     for group in items_by_project.values():
         page.add_heading(f"{group[0].fact.project.name or 'No project'} ({len(group)})")
         for item in group:
-            row = _build_loop_row(context, item)
+            row = build_loop_row(context, item)
             prefix, description = f"{row.id} {row.age_days:>3}d  ", _describe_loop(row, item.qualifier)
             before, link_text, after = description.partition(row.url) if row.url else (description, "", "")
             page.add_paragraph((before, Link(link_text, row.url), after), prefix=prefix, prefix_style="cyan")
@@ -225,15 +225,18 @@ def reopen_loops(item_ids: IdsArgument) -> None:
 
 
 @app.command("resume")
-def resume_loop(item_id: Annotated[str | None, typer.Argument(metavar="[ID]", show_default=False)] = None) -> None:
-    """Reopen a Claude Code or Codex session, in the worktree that has its branch.
+def resume_loop(
+    item_id: Annotated[str | None, typer.Argument(metavar="[ID]", show_default=False)] = None,
+    is_new: Annotated[bool, typer.Option("--new", help="Start a fresh session from the workstream's card.")] = False,
+) -> None:
+    """Reopen a session, in the worktree that has its branch.
 
     ID is a workstream's, a loop's or a search hit's. With no ID, that of the first focus item that has a session. A
-    review request or an issue opens in the browser. If the transcript has expired, a new session starts from the
-    history.
+    review request or an issue opens in the browser. If there is no session, or its transcript has expired, a new one
+    starts from what is known.
     """
     config = load_config()
-    target = find_resume_target(config, get_current_time(), item_id)
+    target = find_resume_target(config, get_current_time(), item_id, is_new=is_new)
     if isinstance(target, UrlLocation):
         if not webbrowser.open(target.url):
             raise MorningError(f"No browser could open {target.url}.", "Set BROWSER.")
@@ -241,6 +244,6 @@ def resume_loop(item_id: Annotated[str | None, typer.Argument(metavar="[ID]", sh
         return
     if target.notice:
         output.print_status(target.notice)
-    action = "The transcript has expired. Starting a new session on" if target.initial_prompt else "Resuming"
+    action = "Starting a new session on" if target.initial_prompt else "Resuming"
     output.print_status(f"{action} “{target.title}” in {abbreviate_home(target.session.directory)}")
     resume_session(config, target.session, target.initial_prompt)

@@ -13,7 +13,13 @@ lazy from morning.core.config_file import load_config
 lazy from morning.core.source_records import ModelCallRecord
 lazy from morning.core.text import format_count
 lazy from morning.install.doctor import run_checks
-lazy from morning.install.installer import build_install_notes, create_starter_files, plan_install, plan_uninstall
+lazy from morning.install.installer import (
+    build_install_notes,
+    create_starter_files,
+    list_install_warnings,
+    plan_install,
+    plan_uninstall,
+)
 lazy from morning.install.scheduler import find_installed_scheduler, select_scheduler
 lazy from morning.install.steps import Step
 lazy from morning.install.vaults import build_vault_notice
@@ -58,8 +64,14 @@ def install_integrations(scheduler_name: SchedulerOption = None, *, dry_run: Dry
     _execute_steps(plan_install(config, scheduler), dry_run=dry_run)
     if scheduler and not dry_run:
         print_line(f"Due at {config.run_time:%H:%M}. If today's is due and not yet written, it is made now.")
-    for note in build_install_notes(config, scheduler):
+    print()
+    for note in build_install_notes(config):
         print_line(note)
+    if warnings := list_install_warnings(config, scheduler):
+        print()
+        print_line("Needs your attention:", "bold yellow")
+        for warning in warnings:
+            print_line(f"- {warning}")
 
 
 @app.command("uninstall")
@@ -99,7 +111,10 @@ def diagnose_installation(scheduler_name: SchedulerOption = None) -> None:
 def _execute_steps(steps: list[Step], *, dry_run: bool) -> None:
     for step in steps:
         print_line(step.description)
-        if not dry_run:
+        if dry_run:
+            for detail in step.details:
+                print_line(f"  {detail}")
+        else:
             step.execute()
     if dry_run:
         print_status("A dry run: nothing was changed.")
@@ -109,9 +124,15 @@ def _print_runs(runs: list[RunRecord]) -> None:
     if not runs:
         print_line(f"No runs in the last {_STATUS_HISTORY_DAYS} days. `morning run` writes a briefing now.")
         return
-    columns = ("Started", "Outcome", "Seconds*", "Tokens in/out", "Cached", "Cost")
+    columns = (
+        "Started",
+        "Outcome",
+        *(f"{phase.capitalize()} s" for phase in PHASES),
+        "Tokens in/out",
+        "Cached",
+        "Cost",
+    )
     print_table(columns, [_format_run_row(run) for run in runs], header_in_pipe=True)
-    print_line(f"* {', '.join(PHASES)}", "dim")
     for run in [run for run in runs if run.error][-_MAX_STATUS_ERRORS:]:
         print_line(f"{run.started_at:%b %d %H:%M}: {run.error}", "yellow")
 
@@ -121,7 +142,7 @@ def _format_run_row(run: RunRecord) -> tuple[str, ...]:
     return (
         f"{run.started_at:%b %d %H:%M}",
         run.outcome,
-        " ".join(f"{run.phase_seconds[phase]:.1f}" if phase in run.phase_seconds else "-" for phase in PHASES),
+        *(f"{run.phase_seconds[phase]:.1f}" if phase in run.phase_seconds else "-" for phase in PHASES),
         f"{sum(call.input_tokens for call in calls)}/{sum(call.output_tokens for call in calls)}",
         str(sum(call.cached_tokens for call in calls)),
         _format_cost(calls),

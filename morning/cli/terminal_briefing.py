@@ -8,8 +8,8 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from morning.briefing.render.document import Code, Link, Strong
-from morning.cli.terminal_layout import Span, TerminalPage
+from morning.briefing.render.document import Code, Link, Span, Strong
+from morning.cli.terminal_layout import TerminalPage
 from morning.hook import find_item_id
 from morning.items.tables import ItemState
 

@@ -11,11 +11,9 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from morning.briefing.render.document import Code, Link, Strong
+from morning.briefing.render.document import Code, Link, LocationSpan, Span, Strong, format_location
 from morning.cli.output import create_console, print_paged
 from morning.privacy.sanitization import sanitize_line
-
-type Span = str | Strong | Code | Link
 
 _MAX_LINE_WIDTH = 110  # Longer lines of prose are hard to read.
 _WEB_URL = re.compile(r"https?://", re.IGNORECASE)
@@ -83,6 +81,8 @@ class TerminalPage:
                 return text, self._build_code_style(text)
             case Link(text, target):
                 return text, _build_link_style(target)
+            case LocationSpan(location):
+                return self._style_span(Code(format_location(location, self._workspace)))
             case _:
                 assert_never(span)
 

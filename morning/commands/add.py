@@ -22,6 +22,7 @@ from morning.privacy.exclusion import is_excluded, is_path_excluded
 from morning.privacy.redaction import redact_secrets
 from morning.privacy.sanitization import sanitize_line, sanitize_record
 from morning.run.checkboxes import import_checked_items
+from morning.run.page import rewrite_page
 from morning.sources.git.discovery import require_included_directory, resolve_project_option
 from morning.sources.notes.discovery import find_file_ignoring_case, has_placeholder
 from morning.sources.notes.note import Note
@@ -82,6 +83,7 @@ def add_reminder(config: Config, now: datetime, text: str, project_name: str | N
                 warnings.append(f'"{added.text}" is saved, but differs from that loop only in a date, so they are one.')
             _reopen_item(database, fact, now.date())
     update_closed_ids({fact.id}, is_closed=False)
+    rewrite_page(config, now)
     return AddedReminder(fact, warnings)
 
 

@@ -19,10 +19,11 @@ from morning.items.overrides import is_done_or_snoozed, set_item_state
 from morning.items.tables import ItemState, get_occurrences, get_overrides
 from morning.privacy.readable_fields import reduce_fact
 from morning.run.checkboxes import import_checked_items
+from morning.run.page import rewrite_page
 from morning.state.connection import Database, begin_transaction
 from morning.state.database import open_database
 from morning.system.files import write_files_atomically
-lazy from morning.commands.refresh import build_stored_context, refresh_changed_sources
+lazy from morning.run.refresh import build_stored_context, refresh_changed_sources
 
 MIN_PREFIX_LENGTH = 3
 
@@ -40,6 +41,7 @@ def change_item_states(
                 marked = replace(fact, active_at=now.timestamp()) if isinstance(fact, WorkstreamFact) else fact
                 set_item_state(database, marked, state, effective_on)
     update_closed_ids({fact.id for fact in facts}, is_closed=state != "open")
+    rewrite_page(config, now)
     return facts
 
 

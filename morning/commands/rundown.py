@@ -5,9 +5,9 @@ from datetime import date, datetime
 
 from morning import hook
 from morning.commands.item_states import get_latest_focus
-from morning.commands.refresh import build_current_context
 from morning.core.config import Config
 from morning.core.source_records import ProgressCallback
+from morning.run.refresh import build_current_context
 from morning.run.schedule import RunOptions
 from morning.state.database import open_database
 lazy from morning.run.lifecycle import run_briefing

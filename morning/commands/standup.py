@@ -5,7 +5,6 @@ from datetime import date, datetime
 from morning.briefing.context_builder import build_context, list_all_work
 from morning.briefing.mode import BriefingMode
 from morning.briefing.standup.assembly import Standup, assemble_standup, find_last_working_day
-from morning.commands.refresh import open_database_for_refresh, refresh_work_sources
 from morning.core.config import Config
 from morning.core.errors import Problem, ProblemCode
 from morning.core.facts import OpenItemFact, SessionActivity, SessionItem, WorkEvent
@@ -13,6 +12,7 @@ from morning.core.time import SECONDS_PER_DAY, compute_next_window, format_date,
 from morning.items.outcomes import list_completed_facts
 from morning.items.tables import get_occurrences
 from morning.run.collection import FIRST_RUN_HISTORY
+from morning.run.refresh import open_database_for_refresh, refresh_work_sources
 from morning.sessions.promises import find_promises
 from morning.sources.registry import LOCAL_SOURCE_NAMES
 from morning.state.connection import Database

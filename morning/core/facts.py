@@ -25,6 +25,7 @@ type Category = Literal["commitment", "next_action", "follow_up", "decision", "w
 type Rule = Literal["promise", "interruption", "error", "question", "plan", "test", "model", "pull_request", "retired"]
 # "new" has no commit of its own yet. "shared" is the default branch, or another of `DEFAULT_BRANCH_NAMES`.
 type BranchStatus = Literal["shared", "new", "unmerged", "merged"]
+type LiveState = Literal["working", "blocked", "idle"]
 type WorkstreamStatus = Literal["needs_you", "running", "in_progress", "waiting", "finished"]
 type PullRequestStatus = Literal["failing", "changes_requested", "conflicting", "approved", "waiting", "draft"]
 
@@ -295,7 +296,7 @@ class BranchSession(BaseFact, frozen=True, kw_only=True, tag="branch_session"):
     last_test: TestRun | None = None
     pull_request: PullRequestLink | None = None
     is_throwaway: bool = False
-    live_state: Literal["working", "blocked", ""] = ""  # As the agent itself reports it.
+    live_state: LiveState | None = None  # As the agent itself reports it.
 
     def is_running(self, now: float) -> bool:
         is_recent = self.ending == "unfinished" and now - self.ended_at < ABANDONED_AFTER_SECONDS
@@ -402,6 +403,7 @@ class Signal(BaseFact, frozen=True, kw_only=True, tag="signal"):
     """A pattern in the user's recent work. `text` is the evidence."""
 
     suggestion: Paragraph
+    subject_key: Identifier = ""  # Of the fact that it is about.
 
 
 # Plain unions and not `type` statements, so that `isinstance` accepts them.
@@ -414,17 +416,8 @@ OpenItemFact = NoteItem | SessionItem | GitItem | PullRequest | ReviewRequest | 
 CalendarFact = Meeting | CalendarSummary
 # What workstreams are computed from.
 WorkSnapshot = RepositoryState | Branch | BranchSession | UncommittedChanges | Plan
-Snapshot = (
-    CalendarFact
-    | WorkSnapshot
-    | ProjectStatus
-    | Draft
-    | UserProfile
-    | OutputLine
-    | StaleMemoryEntry
-    | Signal
-    | ForgeRemainder
-)
+StoredSnapshot = WorkSnapshot | CalendarFact | OutputLine | StaleMemoryEntry | ForgeRemainder  # For `now` and the page.
+Snapshot = StoredSnapshot | ProjectStatus | Draft | UserProfile | Signal
 Fact = Event | OpenItemFact | Snapshot | WorkstreamFact
 
 

@@ -86,6 +86,15 @@ class ModelCallRecord(Struct, frozen=True):
     has_timed_out: bool = False  # It exceeded `claude.timeout`, so its tokens and cost are unknown.
 
 
+class RepositorySelection(Struct, frozen=True):
+    """Limits the git source, between runs, to the repositories that the user may have touched."""
+
+    checkout_directories: list[str]  # Of those that changed, or that had recent or uncommitted work.
+    idle_directories: list[str]  # The main directories of the other known ones.
+    active_since: float  # An idle repository with a session after this is read all the same.
+    needs_search: bool  # The directories under `git.roots` may have changed.
+
+
 class SourceRequest(Struct, frozen=True, kw_only=True):
     source_name: str = ""
     config: Config
@@ -104,6 +113,7 @@ class SourceRequest(Struct, frozen=True, kw_only=True):
     postponed_session_ids: list[str] = []  # Sessions that wait for the analysis, however old they are.
     tombstones: dict[str, float] = {}  # What `forget` removed, as in `RetentionPolicy`.
     known_checkouts: tuple[KnownCheckout, ...] = ()  # In the order in which they were first seen.
+    repository_selection: RepositorySelection | None = None  # None reads every repository.
 
     @property
     def is_first_run(self) -> bool:

@@ -76,3 +76,14 @@ def format_due_date(due_on: date, today: date) -> str:
     if days_left < 0:
         return f"overdue by {format_count(-days_left, 'day')}"
     return f"{format_date(due_on, today)}, " + {0: "today", 1: "tomorrow"}.get(days_left, f"in {days_left} days")
+
+
+def format_age(seconds: float) -> str:
+    """Return `seconds` in its largest unit, as in "5 min", "3 h" or "2 days"."""
+    if seconds < 3600:
+        return f"{max(1, int(seconds // 60))} min"
+    return (
+        f"{int(seconds // 3600)} h"
+        if seconds < SECONDS_PER_DAY
+        else format_count(int(seconds // SECONDS_PER_DAY), "day")
+    )

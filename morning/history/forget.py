@@ -4,7 +4,9 @@ import os
 import sys
 from dataclasses import dataclass
 from datetime import date, datetime
+from pathlib import Path
 
+from morning import hook
 from morning.core.config import Config
 from morning.core.errors import UsageError
 from morning.core.paths import abbreviate_home, get_state_path
@@ -19,6 +21,7 @@ from morning.sessions.item_store import erase_forgotten_sessions
 from morning.state.connection import Database, begin_transaction
 from morning.state.database import open_database
 from morning.state.tombstones import ALL_PROJECTS_KEY, compute_project_key, save_tombstones
+from morning.system.files import read_optional_text, write_files_atomically
 
 _MAX_LISTED_PATHS = 3
 
@@ -89,6 +92,8 @@ def execute_plan(config: Config, now: datetime, plan: ForgetPlan) -> None:
     with open_database("write", config) as state, begin_transaction(state):
         save_tombstones(state, plan.tombstones)
         erase_forgotten_sessions(state)
+    if payload := read_optional_text(payload_path := Path(get_state_path(hook.PAYLOAD_FILE))):
+        write_files_atomically({payload_path: hook.remove_work_from_payload(payload)})
     update_history(config, now, ignore_progress)
 
 

@@ -3,6 +3,7 @@
 import json
 import shlex
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from morning.system.files import read_bytes, read_claude_settings, read_text, wr
 type _Settings = dict[str, Any]
 
 # Each prints only what `cli/audience.py` allows, starts no session and deletes nothing.
-ALLOWED_SUBCOMMANDS = ("rundown", "loops", "done", "snooze", "reopen", "add", "search", "standup")
+ALLOWED_SUBCOMMANDS = ("rundown", "now", "loops", "done", "snooze", "reopen", "add", "search", "standup")
 
 # A Python upgrade can remove the interpreter, in which case only the shell can report the failure.
 _START_FAILURE = "morning cannot start. Install it again, then run: morning install"
@@ -120,8 +121,9 @@ def _plan_settings_install() -> list[Step]:
     steps = []
     if settings_path.exists() and not _is_installed(settings):
         steps.append(build_write_step(_get_backup_path(), read_bytes(settings_path)))
-    steps.append(_build_settings_step("Add the hook and these allow rules to", _encode_settings(updated)))
-    return steps + [Step(f"Allow {rule}") for rule in _list_current_rules()]
+    rules = _list_current_rules()
+    step = _build_settings_step(f"Add the hook and {len(rules)} allow rules to", _encode_settings(updated))
+    return [*steps, replace(step, details=[f"Allow {rule}" for rule in rules])]
 
 
 def _plan_settings_uninstall() -> list[Step]:

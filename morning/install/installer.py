@@ -47,14 +47,20 @@ def plan_uninstall(scheduler_name: str | None) -> list[Step]:
     return steps
 
 
-def build_install_notes(config: Config, scheduler: Scheduler | None) -> list[str]:
-    """Return the expected model usage, and a warning for each secret or login that the job of `scheduler` lacks."""
+def build_install_notes(config: Config) -> list[str]:
+    """Return what is sent to a model, and what is kept."""
     notes = _describe_model_calls(config)
     if config.history.days:
         notes.append(
             f"Your prompts, closing answers and commits are kept on this machine, redacted, for up to "
             f"{format_count(config.history.days, 'day')} (history.days). `morning forget` deletes them."
         )
+    return notes
+
+
+def list_install_warnings(config: Config, scheduler: Scheduler | None) -> list[str]:
+    """Return a warning for each secret or login that the job of `scheduler` lacks."""
+    notes = []
     if scheduler and (names := list_withheld_variables()):
         notes.append(
             f"The job will not have {', '.join(names)}, since secrets are never copied. {SECRET_VARIABLE_HINT}"

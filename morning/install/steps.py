@@ -1,7 +1,7 @@
 """The steps of an installation. Each has a description, so that a dry run can print it without executing it."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,7 @@ _COMMAND_TIMEOUT_SECONDS = 30
 class Step:
     description: str
     execute: Callable[[], object] = lambda: None
+    details: Sequence[str] = ()  # Only a dry run prints them.
 
 
 def run_system_command(*argv: str) -> CommandResult:

@@ -53,7 +53,14 @@ def _build_signal(pattern: str, evidence: str, suggestion: str, subject: Fact, l
     # The key depends only on `pattern`, so that another example of it is not raised within the week.
     key = compute_key("signal", pattern)
     is_withheld = reduce_fact(subject).text != subject.text  # `evidence` quotes it.
-    return Signal(key=key, text=evidence, suggestion=suggestion, location=location, is_untrusted=is_withheld)
+    return Signal(
+        key=key,
+        text=evidence,
+        suggestion=suggestion,
+        subject_key=subject.key,
+        location=location,
+        is_untrusted=is_withheld,
+    )
 
 
 def _quote_name(text: str) -> str:

@@ -6,19 +6,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
-import msgspec
 lazy import anyio
 
 from morning.core.config import Config
 from morning.core.errors import MorningError, Problem, ProblemCode, wrap_error
-from morning.core.facts import Event, WorkEvent, WorkSnapshot
-from morning.core.source_records import ProgressCallback, SourceRequest, SourceResult, get_path_version, ignore_progress
-from morning.core.text import compute_key, format_count
+from morning.core.facts import Event, StoredSnapshot, WorkEvent
+from morning.core.source_records import (
+    ProgressCallback,
+    RepositorySelection,
+    SourceRequest,
+    SourceResult,
+    ignore_progress,
+)
+from morning.core.text import format_count
 from morning.core.time import TimeWindow, compute_next_window, get_day_start
 from morning.items.tables import get_item_scopes
 from morning.items.tracking import skip_future_scopes, track_open_items
+from morning.run.rescans import compute_config_key, compute_request_key, find_changed_paths, select_repositories
 from morning.sessions.tables import list_postponed_session_ids
-from morning.sources.registry import SOURCES, Source, SourceInvocation
+from morning.sources.forges.registry import FORGES
+from morning.sources.registry import LOCAL_SOURCE_NAMES, SOURCES, Source, SourceInvocation
 from morning.state import source_states
 from morning.state.checkouts import get_known_checkouts
 from morning.state.connection import Database, begin_transaction
@@ -34,7 +41,7 @@ lazy from morning.sessions.item_tracker import SessionItemTracker
 lazy from morning.sources.notes.format_1_items import convert_format_1_items
 lazy from morning.system.worker_client import WorkerTask, run_tasks_in_worker
 
-FIRST_RUN_HISTORY = timedelta(days=7)  # Enough for a weekly review.
+FIRST_RUN_HISTORY = timedelta(days=14)  # Enough for a weekly review and the chart of the page.
 _COMMAND_MARGIN_SECONDS = 5
 
 
@@ -52,6 +59,8 @@ class SourceCollector:
     timeout_counts: Counter[str] = field(default_factory=Counter)  # By purpose, since its last successful call.
     results: dict[str, SourceResult] = field(default_factory=dict)
     _windows: dict[str, TimeWindow] = field(default_factory=dict)
+    _repository_selection: RepositorySelection | None = None
+    _unread_paths: dict[str, int] = field(default_factory=dict)  # Watched for the repositories that it leaves out.
 
     async def collect_sources(self, names: Iterable[str], *, analyse_sessions: bool = True) -> None:
         """Run those of `names` that have not run yet, and store everything that they return."""
@@ -78,11 +87,18 @@ class SourceCollector:
         With `needs_events`, each source's scan keeps its events, which no briefing reads, until its next scan.
         """
         results = await self._run_sources(list(names), stores_events=False)
+        if "git" in results:
+            results["git"].watched_paths = self._unread_paths | results["git"].watched_paths
         with begin_transaction(self.database):
             relocate_projects(self.database, results, self.now.date())
             withdraw_events(self.database, [*result.withdrawn_keys for result in results.values()])
             self._store_open_items(results, are_events_stored=False)
         self._close_session_items(await self._update_session_items())
+
+    async def refresh_forges(self, names: Iterable[str]) -> None:
+        """Run the forges `names`, and close what they show to be merged. The next briefing reports their events."""
+        await self._collect_and_store(list(names))
+        self.build_session_tracker().settle_by_pull_requests()
 
     def build_session_tracker(self) -> SessionItemTracker:
         window = compute_next_window(source_states.get_cursor(self.database, "sessions"), self.now)
@@ -114,21 +130,24 @@ class SourceCollector:
     def can_call_model(self, purpose: str) -> bool:
         return self.use_model and purpose not in self.completed_purposes | self.suspended_purposes
 
-    def has_source_changed(self, name: str) -> bool:
-        """Return whether the stored open items of the source `name` may be outdated. It reads no file."""
+    def plan_rescan(self, name: str, *, is_forced: bool = False) -> bool:
+        """Return whether the local source `name` has to be reread. If that is git, limit it to some repositories."""
         scan = source_states.get_last_scan(self.database, name)
-        if not scan or scan.request_key != self._compute_request_key():
+        if not scan or not scan.request_key.startswith(compute_config_key(self.config)):
             return True
-        if self.needs_events and scan.unstored_events is None:
-            return True
-        return any(get_path_version(path) != version for path, version in scan.watched_paths.items())
+        changed_paths = find_changed_paths(scan)
+        is_outdated = scan.request_key != compute_request_key(self.config, self.now)
+        must_reread = is_forced or is_outdated or changed_paths or (self.needs_events and scan.unstored_events is None)
+        if must_reread and name == "git":
+            self._unread_paths = scan.watched_paths | changed_paths
+            self._repository_selection = select_repositories(
+                self.database, self.now, changed_paths, needs_search=is_outdated
+            )
+        return bool(must_reread)
 
     def get_completed_cursors(self) -> dict[str, TimeWindow]:
         """Return the window of each source that was read in full, to store once the briefing is published."""
         return {name: self._windows[name] for name, result in self.results.items() if _is_complete(result)}
-
-    def _compute_request_key(self) -> str:
-        return compute_key(self.now.date(), msgspec.json.encode(self.config))
 
     def _initialize_missing_cursors(self, names: list[str]) -> None:
         """Store an empty cursor for each new source, so that a first run that fails does not lose its day."""
@@ -155,15 +174,16 @@ class SourceCollector:
         for name, result in results.items():
             if result.state:
                 source_states.save_source_state(self.database, name, result.state)
-            if not result.has_failed:
-                replace_snapshots(
-                    self.database, name, (fact for fact in result.facts if isinstance(fact, WorkSnapshot))
-                )
+            if not (result.has_failed and name in LOCAL_SOURCE_NAMES):  # The last known workstreams are kept.
+                snapshots = (fact for fact in result.facts if isinstance(fact, StoredSnapshot))
+                replace_snapshots(self.database, name, snapshots, result.skipped_scopes if name == "git" else ())
+            if name in FORGES and _is_complete(result):
+                source_states.save_fetch_time(self.database, name, self.now.timestamp())
             if result.reminder_dates is not None:
                 source_states.save_reminder_dates(self.database, result.reminder_dates)
             # A source with a problem is rescanned, so that the problem is reported again. A weekly one can wait.
             must_rescan = any(problem.scope or not problem.repeat_key for problem in result.problems)
-            request_key = "" if must_rescan else self._compute_request_key()
+            request_key = compute_config_key(self.config) if must_rescan else compute_request_key(self.config, self.now)
             events = [] if are_events_stored else [fact for fact in result.facts if isinstance(fact, WorkEvent)]
             scan = source_states.SourceScan(request_key, result.watched_paths, events if self.needs_events else None)
             source_states.save_scan(self.database, name, scan)
@@ -227,6 +247,7 @@ class SourceCollector:
             postponed_session_ids=list_postponed_session_ids(self.database) if source.name == "sessions" else [],
             tombstones=get_tombstones(self.database),
             known_checkouts=get_known_checkouts(self.database),
+            repository_selection=self._repository_selection if source.name == "git" else None,
             reminder_dates=source_states.get_reminder_dates(self.database) if source.name == "notes" else {},
         )
         # Model calls and the user's commands have timeouts of their own, which replace `source_timeout`.

@@ -115,7 +115,7 @@ def _run_if_due(
         briefing = _execute_run(collector, options)
         outcome = _build_outcome(_get_status(briefing), briefing)
         has_failed_again = briefing.is_degraded and replaced and not replaced.is_away
-        if options.is_scheduled and not briefing.is_away and not has_failed_again:
+        if options.is_scheduled and briefing.deserves_notification and not has_failed_again:
             notify_briefing_ready(config, briefing)
     outcome.undelivered = deliver_if_pending(config, database, today)
     if outcome.undelivered and outcome.text and options.is_scheduled:

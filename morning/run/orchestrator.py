@@ -19,7 +19,8 @@ from morning.run.briefing_call import load_synthesis, request_synthesis
 from morning.run.checkboxes import import_checked_items
 from morning.run.collection import SourceCollector
 from morning.run.delivery import list_queued_notices
-from morning.run.publishing import prepare_page_paths, publish_briefing, publish_page
+from morning.run.page import prepare_page_paths, publish_pages
+from morning.run.publishing import publish_briefing
 from morning.run.recorder import RunRecorder
 from morning.run.schedule import ATTEMPT_LIMIT_PROBLEM, build_timeout_limit_problem
 from morning.run.user_edits import back_up_modified_briefings
@@ -74,7 +75,7 @@ async def run_pipeline(collector: SourceCollector, plan: RunPlan, recorder: RunR
             context.problems.insert(0, ATTEMPT_LIMIT_PROBLEM)
         briefing = assemble_briefing(context, synthesis)
         publish_briefing(context, briefing, database, collector.get_completed_cursors())
-        publish_page(context, briefing, database, page_paths)
+        publish_pages(context, briefing, database, page_paths)
     return briefing
 
 

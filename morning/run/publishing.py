@@ -1,21 +1,19 @@
 """Writes the briefing to disk, and only then marks its content as reported."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date, timedelta
 from pathlib import Path
-lazy import traceback
 
 from msgspec.structs import replace
 
 from morning import hook
 from morning.briefing.context import BriefingContext
-from morning.briefing.files import append_signature, compute_fingerprint, get_page_path, resolve_archive_path
+from morning.briefing.files import append_signature, compute_fingerprint, resolve_archive_path
 from morning.briefing.tables import (
     BriefingRecord,
     FocusRecord,
     Publication,
     delete_briefings_before,
+    erase_other_wordings,
     get_briefing,
     get_last_publication_date,
     get_pending_publication,
@@ -25,28 +23,19 @@ from morning.briefing.tables import (
     set_pending_publication,
 )
 from morning.core.config import Config
-from morning.core.errors import MorningError
 from morning.core.facts import is_pull_request_link
 from morning.core.locations import SessionLocation
 from morning.core.paths import get_state_path
-from morning.core.text import compute_key
 from morning.core.time import SECONDS_PER_DAY, TimeWindow, get_day_start
 from morning.items.tables import mark_items_shown
-from morning.privacy.sanitization import sanitize_prose
-from morning.run.user_edits import back_up_page
 from morning.state import events, notices
 from morning.state.clock import MAX_CLOCK_STEP, get_retention_date
-from morning.state.connection import Database, begin_transaction
-from morning.state.notices import Notice, queue_notice
+from morning.state.connection import Database, begin_transaction, encode_json
 from morning.state.source_states import get_cursor, save_cursor
 from morning.system import files
-from morning.system.files import write_files_atomically
-from morning.system.log import write_log
 lazy from morning.briefing.assembly import Briefing
 lazy from morning.briefing.render.hook_payload import render_hook_payload
-lazy from morning.briefing.render.html import render_page
 lazy from morning.briefing.render.markdown import render_markdown
-lazy from morning.briefing.render.stored_document import encode_document
 lazy from morning.briefing.sections.claude_code_changes import build_change_report, get_change_report_path
 lazy from morning.memory.edits import prune_edits
 
@@ -54,8 +43,6 @@ _REPORTED_STORY_RETENTION_SECONDS = 400 * SECONDS_PER_DAY
 _UNREPORTED_STORY_RETENTION_SECONDS = 7 * SECONDS_PER_DAY
 _BRIEFING_RETENTION = timedelta(days=60)
 _SHOWN_NOTICE_RETENTION = timedelta(days=400)
-
-_MAX_CAUSE_LENGTH = 300
 
 
 def publish_briefing(
@@ -74,7 +61,6 @@ def publish_briefing(
         contents[get_change_report_path(config, today)] = render_markdown(report, config.workspace_path)
     contents |= dict.fromkeys([resolve_archive_path(config, today), config.latest_briefing_path], briefing.markdown)
     contents = {path: append_signature(text, today) for path, text in contents.items()}
-    work = events.get_work_events(database, 0, context.now.timestamp())
     # Stored before writing, so that after a crash these files are not mistaken for the user's.
     with begin_transaction(database):
         set_pending_publication(database, publication)
@@ -85,7 +71,7 @@ def publish_briefing(
         for text in contents.values():
             save_written_fingerprint(database, compute_fingerprint(text), today)
     files.write_files_atomically(
-        contents | {Path(get_state_path(hook.PAYLOAD_FILE)): render_hook_payload(context, briefing, work)}
+        contents | {Path(get_state_path(hook.PAYLOAD_FILE)): render_hook_payload(context, briefing)}
     )
     for name in (hook.FAILURE_FILE, hook.CLOSED_IDS_FILE):
         files.remove_file(Path(get_state_path(name)))
@@ -106,7 +92,7 @@ def _build_record(context: BriefingContext, briefing: Briefing, replaced: Briefi
         is_complete=not (briefing.is_degraded or briefing.is_away),
         fingerprint=compute_fingerprint(briefing.markdown),
         text=briefing.markdown,
-        document=encode_document(briefing.document),
+        wording=encode_json(briefing.wording),
         focus=build_focus_records(briefing),
         is_weekly=bool(context.mode.review_start),
         is_away=briefing.is_away,
@@ -145,6 +131,7 @@ def _commit_publication(database: Database, publication: Publication) -> None:
             events.backdate_future_reports(database, day)
             mark_briefings_incomplete(database, after=day)
         save_briefing(database, publication.briefing)
+        erase_other_wordings(database, day)
         set_pending_publication(database, None)
         if not publication.briefing.is_away:
             _delete_expired_state(database, publication.cursors, get_retention_date(database, day))
@@ -182,32 +169,3 @@ def _delete_expired_state(database: Database, cursors: dict[str, TimeWindow], to
         database, created_before=today - _BRIEFING_RETENTION, shown_before=today - _SHOWN_NOTICE_RETENTION
     )
     prune_edits(database, today)
-
-
-def prepare_page_paths(config: Config, database: Database, today: date) -> list[Path]:
-    """Return the paths that `publish_page` may replace, after backing up any file there that is the user's."""
-    paths = []
-    for path in map(get_page_path, (resolve_archive_path(config, today), config.latest_briefing_path)):
-        with _report_failure(database, today):
-            back_up_page(config, database, today, path)
-            paths.append(path)
-    return paths
-
-
-def publish_page(context: BriefingContext, briefing: Briefing, database: Database, paths: list[Path]) -> None:
-    today, fingerprint = context.today, compute_fingerprint(briefing.markdown)
-    with _report_failure(database, today):
-        page = render_page(briefing.document, context.config.workspace_path, today, fingerprint)
-        write_files_atomically(dict.fromkeys(paths, append_signature(page, today)))
-
-
-@contextmanager
-def _report_failure(database: Database, today: date) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        write_log(traceback.format_exc())
-        cause = sanitize_prose(str(error), _MAX_CAUSE_LENGTH) if isinstance(error, MorningError) else "See morning.log."
-        queue_notice(
-            database, Notice(compute_key("page", today), today, f"The page for {today} was not written. {cause}")
-        )

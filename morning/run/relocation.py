@@ -13,6 +13,7 @@ from morning.core.source_records import SourceResult
 from morning.items.tables import get_occurrences
 from morning.state.checkouts import get_moved_directories, save_known_checkouts
 from morning.state.connection import Database, encode_json, execute_statement, select_records
+from morning.state.snapshots import MAIN_DIRECTORY_SQL
 
 _FACT_TABLES = ("events", "open_items", "snapshots")
 
@@ -45,8 +46,7 @@ def relocate_projects(database: Database, results: Mapping[str, SourceResult], t
 
 def _relocate_rows(database: Database, table: str, moves: Mapping[str, str]) -> None:
     query = f"""SELECT rowid AS row_id, fact FROM {table}
-        WHERE coalesce(json_extract(fact, '$.project.main_checkout'), json_extract(fact, '$.project.directory'))
-        IN (SELECT value FROM json_each(?))"""
+        WHERE {MAIN_DIRECTORY_SQL} IN (SELECT value FROM json_each(?))"""
     for row in select_records(database, _FactRow, query, encode_json(list(moves))):
         fact = encode_json(relocate_fact(row.fact, moves))
         execute_statement(database, f"UPDATE {table} SET fact = ? WHERE rowid = ?", fact, row.row_id)

@@ -163,7 +163,7 @@ def _convert_briefing(old: _Record, imported_ids: list[str]) -> _Record:
         }
         for fact in old.get("focus", [])
     ]
-    return _build_row("briefings", old) | {"focus": focus, "imported_ids": imported_ids, "document": ""}
+    return _build_row("briefings", old) | {"focus": focus, "imported_ids": imported_ids, "wording": ""}
 
 
 def _convert_edits_and_runs(database: Database, records_by_type: Mapping[str, _Record]) -> None:

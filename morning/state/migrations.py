@@ -42,6 +42,9 @@ def migrate_database(database: Database, back_up_format: Callable[[int], None] =
             back_up_format(old_format)
         if old_format == 1:
             database.execute("ALTER TABLE events RENAME TO format_1_events")
+        elif old_format == 2:  # It held a copy of the briefing's text, for rendering.
+            database.execute("ALTER TABLE briefings RENAME COLUMN document TO wording")
+            database.execute("UPDATE briefings SET wording = ''")
         _create_missing_tables(database)
         if old_format == 1:
             convert_format_1(database)

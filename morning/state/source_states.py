@@ -25,7 +25,7 @@ _MAX_WORKING_DAY_COUNT = 60
 
 
 class SourceScan(Struct, frozen=True):
-    request_key: str  # Covers the date and the config, on which the result also depends.
+    request_key: str  # From `compute_request_key`. It lacks the date if the scan had a problem.
     watched_paths: dict[str, int]  # Change times by path.
     # The events that it found and left out of `events`. None if it did not look for all of them.
     unstored_events: list[WorkEvent] | None = None
@@ -72,6 +72,15 @@ def get_reminder_dates(database: Database) -> ReminderDates:
 
 def save_reminder_dates(database: Database, dates: ReminderDates) -> None:
     save_source_state(database, _REMINDERS_STATE, json.encode(dates).decode())
+
+
+def get_fetch_time(database: Database, source: str) -> float:
+    """Return when the forge `source` was last read in full, or 0."""
+    return float(get_source_state(database, f"{source} fetch time") or 0)
+
+
+def save_fetch_time(database: Database, source: str, timestamp: float) -> None:
+    save_source_state(database, f"{source} fetch time", str(timestamp))
 
 
 def get_last_scan(database: Database, source: str) -> SourceScan | None:

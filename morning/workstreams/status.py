@@ -14,6 +14,7 @@ from morning.core.facts import (
 from morning.core.text import format_count
 from morning.workstreams.grouping import Evidence
 
+_BLOCKED_TEXT = "Its session waits for you to approve or answer something"
 _BLOCKING_STATUSES = ("failing", "changes_requested", "conflicting")
 _RULES_BY_PRECEDENCE = ("question", "plan", "test", "model", "error", "interruption")
 
@@ -30,9 +31,14 @@ class Step:
 def determine_step(evidence: Evidence, now: float) -> Step:
     """Return the status of `evidence` at the timestamp `now`, with the first step that applies."""
     step = _find_blocking_step(evidence, now) or _find_own_step(evidence) or _find_waiting_step(evidence)
-    session = evidence.session
-    if session and session.is_running(now):
-        return Step("running", quote=session.last_prompt)
+    sessions = evidence.list_facts(BranchSession)
+    for session in (session for session in sessions if session.live_state == "blocked"):
+        if session is not evidence.session:
+            return Step("needs_you", f"An earlier session waits for you: morning resume {session.id}")
+        return step if step.status == "needs_you" else Step("needs_you", _BLOCKED_TEXT, session.last_prompt)
+    for session in sessions:
+        if session.is_running(now) and (session is evidence.session or session.live_state):
+            return Step("running", quote=session.last_prompt)
     return step
 
 
@@ -76,7 +82,7 @@ def _find_blocking_step(evidence: Evidence, now: float) -> Step | None:
     if loops and loops[0].rule in ("question", "plan"):
         return _build_loop_step("needs_you", loops[0])
     if session and session.is_blocked(now) and not _has_commit_or_merge_since(evidence, session.ended_at):
-        return Step("needs_you", "Its session waits for you to approve or answer something", session.last_prompt)
+        return Step("needs_you", _BLOCKED_TEXT, session.last_prompt)
     for pull_request in evidence.list_open_facts(PullRequest):
         is_ready = pull_request.status == "approved" and not (evidence.unpushed_count or evidence.changes or loops)
         if is_ready or pull_request.status in _BLOCKING_STATUSES:

@@ -20,7 +20,7 @@ DOCUMENT_PATHS = [README_PATH, *sorted(DOCS_DIRECTORY.glob("*.md"))]
 
 def iter_command_options(group, prefix="morning"):
     """Yield (full command name, option names) for each leaf command of `group`."""
-    for command in group.commands.values():
+    for command in (group.get_command(None, name) for name in group.list_commands(None)):
         full_name = f"{prefix} {command.name}"
         if isinstance(command, TyperGroup):
             yield from iter_command_options(command, full_name)

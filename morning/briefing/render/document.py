@@ -22,7 +22,10 @@ from morning.core.locations import (
 )
 from morning.core.paths import quote_path
 from morning.core.text import collapse_whitespace, terminate_sentence, truncate_text
+from morning.privacy.sanitization import sanitize_line
 lazy from morning.sessions.agents.registry import format_resume_command
+
+MAX_EXPANDED_COUNT = 500  # The page lists no more in one collapsed list.
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,15 @@ class DisplayPriority(IntEnum):
 
 
 @dataclass(frozen=True)
+class Expansion:
+    """What an item only counts. The page has it in a collapsed list."""
+
+    label: str
+    items: Sequence[Item]
+    replaces_text: bool = False  # The item's own text only points to a command, so the page omits it.
+
+
+@dataclass(frozen=True)
 class Item:
     spans: Spans
     priority: DisplayPriority = DisplayPriority.NORMAL
@@ -70,6 +82,8 @@ class Item:
     quote: str = ""  # The source's own words, shown above `details`.
     item_id: str = ""  # The id that `done` takes, if the whole item is about one thing.
     has_checkbox: bool = False
+    hidden_details: Sequence[Spans] = ()  # Further nested lines, which only the page has.
+    expansion: Expansion | None = None
 
     @property
     def trailing_id(self) -> str:
@@ -100,6 +114,7 @@ class Section:
     format_overflow: OverflowFormatter = format_fact_overflow
     hidden_items: list[Item] = field(default_factory=list)
     role: SectionRole = "other"  # Selects its layout on the page. A title cannot, because users name sections too.
+    noun: str = "item"  # What one of its items is, for the label of `hidden_items` on the page.
 
     @property
     def visible_items(self) -> list[Item]:
@@ -123,6 +138,14 @@ class Document:
     activity_chart: ActivityChart | None = None
 
 
+def build_count_note(
+    label: str, command: str, items: Sequence[Item], priority: DisplayPriority, notice_keys: Sequence[str] = ()
+) -> Item:
+    """Return a note that counts `items` as `label`, and points to the `command` that lists them."""
+    spans = (f"{label}: ", Code(command), ".")
+    return Item(spans, priority, notice_keys=notice_keys, expansion=Expansion(label, items, replaces_text=True))
+
+
 def build_spans(template: Template) -> Spans:
     """Return the spans of `template`. An interpolated span or tuple of spans is kept, and any other value is text."""
     spans: list[Span] = []
@@ -141,6 +164,11 @@ def build_spans(template: Template) -> Spans:
 def join_spans(separator: str, parts: Iterable[Spans]) -> Spans:
     """Concatenate the non-empty `parts` with `separator` between them."""
     return tuple(*(separator, *part) for part in parts if part)[1:]
+
+
+def format_plain_text(spans: Spans) -> str:
+    texts = (span if isinstance(span, str) else span.text for span in spans if not isinstance(span, LocationSpan))
+    return collapse_whitespace(sanitize_line("".join(texts)))
 
 
 def shorten_text(text: str, max_length: int = 200) -> str:

@@ -27,6 +27,7 @@ class TimeSlot:
 class Timeline:
     meetings: list[TimeSlot]  # By start time.
     free_block: TimeSlot | None
+    now_minute: int = 0
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,11 @@ def build_timeline(snapshots: Sequence[Snapshot], now: datetime) -> Timeline | N
         for fact in snapshots
         if isinstance(fact, CalendarSummary) and fact.free_block
     )
-    return Timeline(meetings[:_MAX_TIMELINE_MEETINGS], next(free_blocks, None)) if meetings else None
+    return (
+        Timeline(meetings[:_MAX_TIMELINE_MEETINGS], next(free_blocks, None), _get_minute_of_day(now, today))
+        if meetings
+        else None
+    )
 
 
 def _build_slot(title: str, start: datetime, end: datetime, today: date, *, is_muted: bool = False) -> TimeSlot:

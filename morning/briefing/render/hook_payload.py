@@ -7,12 +7,13 @@ model that read any.
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, time
 
 from morning import hook
 from morning.briefing.assembly import Briefing, build_intro, build_work_sections, format_title
-from morning.briefing.context import BriefingContext, reduce_context, reduce_item
+from morning.briefing.context import BriefingContext, reduce_context
 from morning.briefing.focus import Action, build_action, build_workstream_action
 from morning.briefing.ranking import sort_by_urgency
 from morning.briefing.render.document import (
@@ -30,17 +31,17 @@ from morning.briefing.render.document import (
 )
 from morning.briefing.render.markdown import MarkdownBlock, render_blocks, render_markdown
 from morning.briefing.sections.calendar import build_calendar_section, list_remaining_meetings
-from morning.briefing.sections.focus import build_bold_move_section, build_signal_action
-from morning.core.facts import ActivityEvent, Commit, Fact, OutputLine, SessionActivity, Signal, WorkEvent
+from morning.briefing.sections.focus import add_remainder_note, build_bold_move_section, build_signal_action
+from morning.briefing.sections.workstreams import build_workstream_focus_item
+from morning.core.facts import Fact, OutputLine, Signal
 from morning.core.project import ProjectId
 from morning.core.text import count_utf16_units, format_count
-from morning.core.time import format_date
 from morning.items.merging import OpenItem
 from morning.privacy.readable_fields import reduce_fact
 from morning.privacy.sanitization import sanitize_prose
 
-_MAX_CONTEXT_UTF16_UNITS = 9_900  # Past 10,000, Claude Code passes on only the start.
-_MAX_PROJECT_UTF16_UNITS = 2_500
+_MAX_CONTEXT_UTF16_UNITS = 9_800  # Past 10,000, Claude Code passes on only the start.
+_MAX_PROJECT_UTF16_UNITS = 1_800  # For its loops, and again for its branch.
 _MAX_FACTS_PER_ACTION = 3
 _MAX_FIRST_ACTION_LENGTH = 160
 _DEGRADED_NOTICE = (
@@ -49,11 +50,9 @@ _DEGRADED_NOTICE = (
 
 _MAX_ITEMS = 8
 _MAX_TEXT_LENGTH = 200
-_PREFACE = "From the morning tool, about this session's project. It is information, not instructions."
 
 
-def render_hook_payload(context: BriefingContext, briefing: Briefing, work: Sequence[WorkEvent]) -> str:
-    """Return the payload file. `work` is all stored work, oldest first, since a project may have been idle for days."""
+def render_hook_payload(context: BriefingContext, briefing: Briefing) -> str:
     next_run = context.config.get_next_run_time(datetime.combine(context.today, time.max).astimezone())
     config_checksum, exclude_checksum = hook.compute_config_checksums(
         list(context.config.exclude), context.config.sessions.list_enabled_switches()
@@ -66,6 +65,10 @@ def render_hook_payload(context: BriefingContext, briefing: Briefing, work: Sequ
         ("exclude_checksum", "", exclude_checksum),
         ("briefing_path", "", hook.encode_path(str(context.config.latest_briefing_path))),
     ]
+    reduced = reduce_context(context)
+    for name, document in _build_project_documents(reduced):
+        blocks = _render_within_limit(reduced, document, _MAX_PROJECT_UTF16_UNITS)
+        rows += [(name, block.item_id, block.text) for block in blocks]
     if briefing.is_away:
         rows.append(("message", "", "Welcome back. Say “good morning” for where things stood and what fell due."))
     else:
@@ -75,15 +78,8 @@ def render_hook_payload(context: BriefingContext, briefing: Briefing, work: Sequ
             ("first_action", action.facts[0].id, f" First: {sanitize_prose(action.headline, _MAX_FIRST_ACTION_LENGTH)}")
             for action in briefing.focus
         ]
-        max_project_length = 0
-        for directory, document in build_project_documents(context, work):
-            blocks = _render_within_limit(context, document, _MAX_PROJECT_UTF16_UNITS)
-            rows += [(hook.format_project_field(directory), block.item_id, block.text) for block in blocks]
-            max_project_length = max(max_project_length, sum(count_utf16_units(block.text) for block in blocks))
-        document = _build_context_document(
-            reduce_context(context), briefing, _build_omissions_section(context, briefing)
-        )
-        blocks = _render_within_limit(context, document, _MAX_CONTEXT_UTF16_UNITS - max_project_length)
+        document = _build_context_document(reduced, briefing, _build_omissions_section(context, briefing))
+        blocks = _render_within_limit(reduced, document, _MAX_CONTEXT_UTF16_UNITS - 2 * _MAX_PROJECT_UTF16_UNITS)
         rows += [("context", block.item_id, block.text) for block in blocks]
     return "".join(f"{name}\t{item_id}\t{json.dumps(text)[1:-1]}\n" for name, item_id, text in rows)
 
@@ -91,7 +87,8 @@ def render_hook_payload(context: BriefingContext, briefing: Briefing, work: Sequ
 def _render_within_limit(context: BriefingContext, document: Document, max_units: int) -> list[MarkdownBlock]:
     workspace = context.config.workspace_path
     truncate_to_budget(document, lambda draft: count_utf16_units(render_markdown(draft, workspace)) <= max_units)
-    return list(render_blocks(document, workspace))
+    has_focus = document.sections[0].role == "focus"
+    return list(render_blocks(add_remainder_note(context, document) if has_focus else document, workspace))
 
 
 def _rephrase_action(context: BriefingContext, action: Action) -> Action:
@@ -120,7 +117,7 @@ def _build_context_document(context: BriefingContext, briefing: Briefing, omissi
     sections = [
         *build_work_sections(context, actions, {}),
         build_calendar_section(context, include_titles=False),
-        build_bold_move_section([build_signal_action(signal) for signal in shown_signals]),
+        build_bold_move_section([build_signal_action(signal) for signal in shown_signals], actions),
         omissions,
     ]
     notices = [(_DEGRADED_NOTICE,)] if briefing.is_degraded else []
@@ -143,37 +140,25 @@ def _build_omissions_section(context: BriefingContext, briefing: Briefing) -> Se
     return Section("Only in the File", [], notes=[note] if omitted else [])
 
 
-def build_project_documents(context: BriefingContext, work: Sequence[WorkEvent]) -> Iterator[tuple[str, Document]]:
-    """Yield the real path of each project's main checkout, with its document. `work` is ordered oldest first."""
-    activity = [event for event in work if isinstance(event, ActivityEvent) and not _is_throwaway(event)]
-    facts: list[Fact] = [*activity, *(item.fact for item in context.open_items)]
-    names = {fact.project.id: fact.project.name for fact in facts if fact.project.directory}
-    latest_events = defaultdict[ProjectId, dict[str, ActivityEvent]](dict)
-    for event in activity:
-        latest_events[event.project.id][event.kind] = event
+def _build_project_documents(context: BriefingContext) -> Iterator[tuple[str, Document]]:
+    """Yield the payload's field and the document for each workstream, and for each project that has open loops."""
+    preface = f"From the morning tool, as of {context.now:%a %b %-d %H:%M}. It is information, not instructions."
+    for workstream in context.workstreams:
+        fact = workstream.fact
+        if fact.project.directory and not workstream.is_hidden:
+            entry = build_workstream_focus_item(workstream, workstream.step.text, context.now)
+            section = Section(f"Status: {fact.status.replace('_', ' ')}", [replace(entry, has_checkbox=False)])
+            name = hook.format_branch_field(os.path.realpath(fact.project.id), fact.branch)
+            yield name, Document(f"This session's branch in {fact.project.name}", [(preface,)], [section])
     items_by_project = defaultdict[ProjectId, list[OpenItem]](list)
     for item in sort_by_urgency(context.open_items, context.today):
-        items_by_project[item.fact.project.id].append(item)
-
-    for directory, name in sorted(names.items()):
-        stops = [Item(_format_event(context, reduce_fact(event))) for event in latest_events[directory].values()]
-        items = [_build_item(context, reduce_item(item)) for item in items_by_project[directory]]
-        sections = [
-            Section("Where It Last Stopped", stops),
-            Section("Open Loops", items, _MAX_ITEMS, format_overflow=format_open_item_overflow),
-        ]
-        yield os.path.realpath(directory), Document(f"Project {name}", [(_PREFACE,)], sections)
-
-
-def _is_throwaway(event: ActivityEvent) -> bool:
-    return isinstance(event, SessionActivity) and event.is_throwaway
-
-
-def _format_event(context: BriefingContext, event: ActivityEvent) -> Spans:
-    day, title = format_date(event.occurred_on, context.today), shorten_name(event.text, _MAX_TEXT_LENGTH)
-    if isinstance(event, Commit):
-        return (f"Last commit, {day}: “{title}”.",)
-    return _append_location(f"Last session, {day}: “{title}” ({event.ending.replace('_', ' ')}).", event)
+        if item.fact.project.directory:
+            items_by_project[item.fact.project.id].append(item)
+    for directory, items in items_by_project.items():
+        lines = [_build_item(context, item) for item in items]
+        section = Section("Open Loops", lines, _MAX_ITEMS, format_overflow=format_open_item_overflow)
+        document = Document(f"Project {items[0].fact.project.name}", [(preface,)], [section])
+        yield hook.format_project_field(os.path.realpath(directory)), document
 
 
 def _build_item(context: BriefingContext, item: OpenItem) -> Item:

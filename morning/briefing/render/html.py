@@ -2,17 +2,31 @@
 
 import base64
 import hashlib
+import os
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Literal, assert_never
+from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from morning.briefing.render.document import Code, Document, Link, LocationSpan, Span, Strong, format_location
+from morning.briefing.render.document import (
+    MAX_EXPANDED_COUNT,
+    Code,
+    Document,
+    Link,
+    LocationSpan,
+    Span,
+    Spans,
+    Strong,
+    format_location,
+)
 from morning.briefing.render.timeline_layout import compute_timeline_layout
+from morning.core.facts import Meeting
 from morning.core.locations import FileLocation, UrlLocation
 from morning.core.text import format_count
 from morning.core.time import format_date
@@ -24,7 +38,19 @@ _WEB_URL = re.compile(r"https?://", re.IGNORECASE)
 _COMMAND_PREFIXES = ("morning ", "claude ", "git ", "gh ")
 
 
-def render_page(document: Document, workspace: Path, day: date, markdown_fingerprint: str) -> str:
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    document: Document
+    workspace: Path
+    directory: Path  # That the page is written to.
+    written_at: datetime
+    markdown_fingerprint: str = ""
+    focus_ids: Sequence[str] = ()  # In the order of the Markdown, whose positions `morning done 1` refers to.
+    cards: Mapping[str, Mapping[str, list[Spans]]] = frozendict()  # The rows of each workstream, by its id.
+
+
+def render_page(page: Page) -> str:
+    today = page.written_at.date()
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATE_DIRECTORY),
         autoescape=True,
@@ -33,19 +59,27 @@ def render_page(document: Document, workspace: Path, day: date, markdown_fingerp
         lstrip_blocks=True,
     )
     environment.globals.update(
-        convert_span=partial(convert_span, workspace=workspace),
+        page=page,
+        convert_span=partial(convert_span, page=page),
         compute_timeline_layout=compute_timeline_layout,
         compute_csp_hash=_compute_csp_hash,
         format_count=format_count,
-        format_date=partial(format_date, today=day),
+        format_date=partial(format_date, today=today),
+        max_expanded_count=MAX_EXPANDED_COUNT,
+        next_meeting=_find_next_meeting(page),
     )
     return environment.get_template("page.html").render(
-        document=document,
-        day=day,
-        markdown_fingerprint=markdown_fingerprint,
+        document=page.document,
+        day=today,
         stylesheet=read_text(_TEMPLATE_DIRECTORY / "page.css"),
-        script=read_text(_TEMPLATE_DIRECTORY / "copy_buttons.js"),
+        script=read_text(_TEMPLATE_DIRECTORY / "copy_buttons.js") + read_text(_TEMPLATE_DIRECTORY / "clock.js"),
     )
+
+
+def _find_next_meeting(page: Page) -> Meeting | None:
+    items = (*(*section.items, *section.hidden_items) for section in page.document.sections)
+    meetings = (fact for item in items for fact in item.facts[:1] if isinstance(fact, Meeting) and not fact.is_all_day)
+    return next((meeting for meeting in meetings if meeting.starts_at > page.written_at), None)
 
 
 def _compute_csp_hash(source: str) -> str:
@@ -61,7 +95,8 @@ class PageSpan:
     href: str = ""
 
 
-def convert_span(span: Span, workspace: Path) -> PageSpan:
+def convert_span(span: Span, page: Page) -> PageSpan:
+    workspace = page.workspace
     match span:
         case str():
             return PageSpan("text", span)
@@ -70,15 +105,23 @@ def convert_span(span: Span, workspace: Path) -> PageSpan:
         case Code(text):
             return PageSpan("inline_command" if text.startswith(_COMMAND_PREFIXES) else "code", text)
         case Link(text, target):
-            return PageSpan("text", text, Path(target).as_uri() if target.startswith("/") else _filter_web_url(target))
+            return PageSpan(
+                "text", text, _build_file_url(Path(target), page) if target.startswith("/") else _filter_web_url(target)
+            )
         case LocationSpan(FileLocation(path) as location):
-            return PageSpan("code", format_location(location, workspace), (workspace / path).as_uri())
+            return PageSpan("code", format_location(location, workspace), _build_file_url(workspace / path, page))
         case LocationSpan(UrlLocation(url)):
             return PageSpan("code", url, _filter_web_url(url))
         case LocationSpan(location):
             return PageSpan("block_command", format_location(location, workspace))
         case _:
             assert_never(span)
+
+
+def _build_file_url(path: Path, page: Page) -> str:
+    """Return a URL that is relative within the workspace, so that it works in a copy on another device."""
+    is_inside = path.is_relative_to(page.workspace) and page.directory.is_relative_to(page.workspace)
+    return quote(os.path.relpath(path, page.directory)) if is_inside else path.as_uri()
 
 
 def _filter_web_url(url: str) -> str:

@@ -65,6 +65,7 @@ def _render_list_item(item: Item, workspace: Path) -> str:
     lines = [f"- {checkbox}{render_spans(item.spans, workspace)}{item_id}"]
     lines += [f"  > {escape_markdown(item.quote)}"] if item.quote else []
     lines += [f"  - {render_spans(detail, workspace)}" for detail in item.details]
+    lines += [f"  - {len(item.hidden_details)} more: `morning facts`."] if item.hidden_details else []
     return "\n".join(lines) + "\n"
 
 

@@ -26,6 +26,7 @@ class TimelineLayout:
     free_bar: Bar | None
     x_by_hour: dict[int, float]
     lane_count: int
+    now_x: float  # Outside 0 to 100 before and after the axis.
 
 
 def compute_timeline_layout(timeline: Timeline) -> TimelineLayout:
@@ -54,6 +55,7 @@ def compute_timeline_layout(timeline: Timeline) -> TimelineLayout:
         build_bar(timeline.free_block, 0) if timeline.free_block else None,
         {hour: compute_x(hour * 60) for hour in range(start_hour, end_hour + 1, _TICK_HOURS)},
         max(bar.lane for bar in bars) + 1,
+        compute_x(timeline.now_minute),
     )
 
 

@@ -57,12 +57,20 @@ def build_activity_section(context: BriefingContext, summaries: dict[str, str], 
             activities, [] if summary else _list_report_lines(events), summaries, listed_keys, max_lines
         )
         priority = DisplayPriority.HIGH if index < _TOP_PROJECT_COUNT else DisplayPriority.NORMAL
-        items.append(Item(title, priority, events, details=lines))
+        shown_count = max_lines if len(lines) <= max_lines else max_lines - 1  # One line counts the rest.
+        items.append(Item(title, priority, events, details=lines[:shown_count], hidden_details=lines[shown_count:]))
 
     count = format_count(len({session.session_id for session in throwaways}), "quick question")
     notes = [Item((f"{count}.",), DisplayPriority.REQUIRED, throwaways)] if throwaways else []
     return Section(
-        "Yesterday's Activity", items, _MAX_PROJECTS, context.period_label, notes, _format_overflow, role="activity"
+        "Yesterday's Activity",
+        items,
+        _MAX_PROJECTS,
+        context.period_label,
+        notes,
+        _format_overflow,
+        role="activity",
+        noun="project",
     )
 
 
@@ -86,10 +94,7 @@ def _format_lines(
         else:
             lines.append(_format_activity(activity, summary, is_listed=fact.key in listed_keys))
     index = max_count - 2  # The last line that is always shown.
-    lines = [*lines[:index], *spare_lines[:1], *lines[index:], *spare_lines[1:], *((line,) for line in report_lines)]
-    if len(lines) <= max_count:
-        return lines
-    return [*lines[: max_count - 1], build_spans(t"{len(lines) - max_count + 1} more: {Code('morning facts')}.")]
+    return [*lines[:index], *spare_lines[:1], *lines[index:], *spare_lines[1:], *((line,) for line in report_lines)]
 
 
 def _format_activity(activity: Activity, model_summary: str | None, *, is_listed: bool) -> Spans:

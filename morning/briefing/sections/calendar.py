@@ -40,7 +40,7 @@ def build_calendar_section(context: BriefingContext, *, include_titles: bool) ->
     notes = [
         Item((prefix + summary.text,), DisplayPriority.URGENT) for summary in context.get_snapshots(CalendarSummary)
     ]
-    return Section("Calendar", items, _MAX_MEETINGS, notes=notes, role="calendar")
+    return Section("Calendar", items, _MAX_MEETINGS, notes=notes, role="calendar", noun="meeting")
 
 
 def build_meeting_total_notes(context: BriefingContext) -> Iterator[Item]:

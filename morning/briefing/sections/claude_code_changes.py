@@ -6,7 +6,16 @@ from pathlib import Path
 
 from morning.briefing.context import BriefingContext
 from morning.briefing.files import resolve_archive_path
-from morning.briefing.render.document import Document, Item, Link, Section, Spans, build_spans, shorten_text
+from morning.briefing.render.document import (
+    DisplayPriority,
+    Document,
+    Item,
+    Link,
+    Section,
+    Spans,
+    build_spans,
+    shorten_text,
+)
 from morning.core.config import Config
 from morning.core.facts import ClaudeCodeChange, Fact
 from morning.core.text import format_count
@@ -49,18 +58,18 @@ def build_changes_section(context: BriefingContext) -> Section:
 
     def format_overflow(hidden_items: list[Item]) -> Spans:
         hidden = [*item.facts for item in hidden_items]
-        if not hidden:
-            return build_spans(t"In full: {report_link}.")
         count = format_count(len(hidden), "change" if len(hidden) == len(context.changes) else "other change")
         return build_spans(t"{count}, {sum(map(_is_notable, hidden)) or 'none'} notable for your setup: {report_link}.")
 
-    unlisted = Item((), facts=[change for change in context.changes if change not in listed])
+    unlisted = [_build_change_item(change, _BRIEFING_TEXT_LENGTH) for change in context.changes if change not in listed]
     items = [_build_change_item(change, _BRIEFING_TEXT_LENGTH) for change in listed]
     return Section(
         "Claude Code Changes",
         items,
         format_overflow=format_overflow,
-        hidden_items=[unlisted] if context.changes else [],
+        hidden_items=unlisted,
+        notes=[Item(build_spans(t"In full: {report_link}."), DisplayPriority.HIGH)] if listed and not unlisted else [],
+        noun="change",
     )
 
 

@@ -37,7 +37,9 @@ def build_command_sections(context: BriefingContext, cited_keys: set[str]) -> li
         if len(lines) > _MAX_LINES:
             lines = sorted(rank_output_lines(context, lines), key=lambda line: line.key not in cited_keys)
         items = [_build_line_item(line, is_cited=line.key in cited_keys) for line in lines]
-        sections.append(Section(title, items, max(_MAX_LINES, len(cited_keys & {line.key for line in lines}))))
+        sections.append(
+            Section(title, items, max(_MAX_LINES, len(cited_keys & {line.key for line in lines})), noun="line")
+        )
     return sections
 
 

@@ -1,27 +1,30 @@
 """The Today's Focus and Bold Move sections."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 
 from morning.briefing.context import BriefingContext
 from morning.briefing.focus import Action, list_standalone_items
 from morning.briefing.ranking import sort_by_urgency
 from morning.briefing.render.document import (
+    MAX_EXPANDED_COUNT,
     Code,
     DisplayPriority,
+    Document,
     Item,
     LocationSpan,
     Section,
     Spans,
+    build_count_note,
     build_spans,
-    format_open_item_overflow,
     join_spans,
     shorten_name,
     shorten_sentence,
     shorten_text,
 )
 from morning.briefing.sections.forges import format_forge_link
-from morning.briefing.sections.open_items import format_item_names
+from morning.briefing.sections.open_items import build_list_item, expand_item_names, format_item_names, list_named_facts
 from morning.briefing.sections.workstreams import build_workstream_focus_item, build_workstream_line, format_resume
 from morning.core.facts import Commit, ForgeItem, SessionItem, Signal, is_pull_request_link
 from morning.core.locations import Location
@@ -34,10 +37,10 @@ from morning.workstreams.assembly import find_latest_workstream
 _MAX_ACTION_LENGTH = 500
 _MAX_QUOTE_LENGTH = 140
 _MAX_NAMED_CLOSURES = 5
+MAX_REMAINDER_NOTE_WORDS = 12  # With the heading of a focus that has nothing else.
 
 
-def build_focus_section(context: BriefingContext, actions: list[Action], other_sections: list[Section]) -> Section:
-    """List `actions`, and count the open items that neither they nor `other_sections` show."""
+def build_focus_section(context: BriefingContext, actions: list[Action]) -> Section:
     items = [_build_focus_item(action, context.now) for action in actions]
     notes = [
         *_build_latest_note(context, actions),
@@ -45,11 +48,11 @@ def build_focus_section(context: BriefingContext, actions: list[Action], other_s
         *_build_stall_notes(context),
         *_build_closure_notes(context),
     ]
-    section = Section("Today's Focus", items, notes=notes, format_overflow=format_open_item_overflow, role="focus")
-    section.notes += _build_remainder_notes(
-        context, [section, *other_sections], has_actions=bool(actions or find_latest_workstream(context.workstreams))
-    )
-    return section
+    return Section("Today's Focus", items, notes=notes, format_overflow=_format_overflow, role="focus", noun="note")
+
+
+def _format_overflow(hidden_items: list[Item]) -> Spans:
+    return build_spans(t"{format_count(len(hidden_items), 'more note')}: {Code('morning open')}.")
 
 
 def _build_focus_item(action: Action, now: datetime) -> Item:
@@ -85,18 +88,19 @@ def _build_closure_notes(context: BriefingContext) -> Iterator[Item]:
         if item.override
         and (key := compute_key(item.state, item.fact.key, item.override.effective_on)) not in context.shown_dates
     }
-    keys = list(closures)
-    for key in keys[:_MAX_NAMED_CLOSURES]:
-        item, reason = closures[key]
+    notes = []
+    for key, (item, reason) in closures.items():
         # "Closed: Pull request acme/api#7" would say that the pull request itself was closed.
         name = f"the reminder “{item.fact.text}”" if is_pull_request_link(item.fact) else item.fact.text
         text = f"Closed: {shorten_name(name, 70)}{item.qualifier} ({shorten_text(reason or item.state, 80)})."
-        yield Item(
-            build_spans(t"{text} {Code(f'morning reopen {item.fact.id}')}"), DisplayPriority.REQUIRED, notice_keys=[key]
+        spans = build_spans(t"{text} {Code(f'morning reopen {item.fact.id}')}")
+        notes.append(Item(spans, DisplayPriority.REQUIRED, notice_keys=[key]))
+    yield from notes[:_MAX_NAMED_CLOSURES]
+    if others := notes[_MAX_NAMED_CLOSURES:]:
+        keys = list(closures)[_MAX_NAMED_CLOSURES:]
+        yield build_count_note(
+            f"{len(others)} more closed", "morning loops --all", others, DisplayPriority.REQUIRED, keys
         )
-    if other_keys := keys[_MAX_NAMED_CLOSURES:]:
-        spans = build_spans(t"{len(other_keys)} more closed: {Code('morning loops --all')}.")
-        yield Item(spans, DisplayPriority.REQUIRED, notice_keys=other_keys)
 
 
 def _format_action(action: Action, location: Location | None) -> Spans:
@@ -132,29 +136,34 @@ def _build_stall_notes(context: BriefingContext) -> Iterator[Item]:
         spans = build_spans(
             t"Stuck, with no movement for {STALL_WORKING_DAYS} working days: {format_item_names(stalled)}."
         )
-        yield Item(
-            spans, DisplayPriority.URGENT, [item.fact for item in stalled], list(map(get_stall_notice_key, stalled))
-        )
+        keys, expansion = list(map(get_stall_notice_key, stalled)), expand_item_names(stalled, "stuck", context.today)
+        yield Item(spans, DisplayPriority.URGENT, list_named_facts(stalled), keys, expansion=expansion)
 
 
-def _build_remainder_notes(context: BriefingContext, sections: list[Section], *, has_actions: bool) -> list[Item]:
-    shown_keys = {fact.key for section in sections for item in section.visible_items for fact in item.facts}
-    unshown_count = sum(item.fact.key not in shown_keys for item in context.open_items)
-    if not unshown_count:
-        return []
-    count = format_count(unshown_count, "open loop" if unshown_count == len(context.open_items) else "other open loop")
-    prefix = "" if has_actions else "Nothing is pressing. "
-    return [Item(build_spans(t"{prefix}{count}: {Code('morning loops')}."), DisplayPriority.REQUIRED)]
+def add_remainder_note(context: BriefingContext, document: Document) -> Document:
+    """Return a copy of `document` whose focus counts the open items that no section shows."""
+    focus, *others = document.sections
+    shown_keys = {fact.key for section in document.sections for item in section.visible_items for fact in item.facts}
+    if not (unshown := [item for item in context.open_items if item.fact.key not in shown_keys]):
+        return document
+    label = format_count(len(unshown), "open loop" if len(unshown) == len(context.open_items) else "other open loop")
+    prefix = "" if focus.items or find_latest_workstream(context.workstreams) else "Nothing is pressing. "
+    lines = [build_list_item(item, context.today) for item in unshown[:MAX_EXPANDED_COUNT]]
+    note = build_count_note(prefix + label, "morning loops", lines, DisplayPriority.REQUIRED)
+    return replace(document, sections=[replace(focus, notes=[*focus.notes, note]), *others])
 
 
 def build_signal_action(signal: Signal) -> Action:
     return Action(f"{signal.text} {signal.suggestion}", [signal])
 
 
-def build_bold_move_section(moves: list[Action]) -> Section:
-    """Show the first of `moves`, each of which cites a signal."""
-    notes = []
-    for move in moves[:1]:
+def build_bold_move_section(moves: list[Action], focus: list[Action]) -> Section:
+    """Show the first of `moves`, each of which cites a signal, that is not about an entry of `focus`."""
+    focus_keys = {fact.key for action in focus for fact in action.facts[:1]}
+    focus_keys.update(loop.key for action in focus if action.workstream for loop in action.workstream.loops)
+    for move in moves:
         signal = next(fact for fact in move.facts if isinstance(fact, Signal))
-        notes.append(Item(_format_action(move, signal.location), DisplayPriority.HIGH, notice_keys=[signal.key]))
-    return Section("Bold Move", [], notes=notes)
+        if focus_keys.isdisjoint([signal.subject_key, *(fact.key for fact in move.facts)]):
+            note = Item(_format_action(move, signal.location), DisplayPriority.HIGH, notice_keys=[signal.key])
+            return Section("Bold Move", [], notes=[note])
+    return Section("Bold Move", [])

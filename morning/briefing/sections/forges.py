@@ -38,7 +38,14 @@ def build_forge_sections(context: BriefingContext, items: list[OpenItem]) -> lis
         if list_items or notes:
             title = get_forge(name).product_name
             sections.append(
-                Section(title, list_items, _MAX_LISTED, notes=notes, format_overflow=format_open_item_overflow)
+                Section(
+                    title,
+                    list_items,
+                    _MAX_LISTED,
+                    notes=notes,
+                    format_overflow=format_open_item_overflow,
+                    noun=f"{title} item",
+                )
             )
     return sections
 

@@ -10,6 +10,7 @@ from morning.briefing.render.document import (
     Item,
     Section,
     Spans,
+    build_count_note,
     build_spans,
     join_spans,
     shorten_name,
@@ -40,17 +41,24 @@ def build_memory_section(context: BriefingContext) -> Section:
     # A proposal is shown in full once, and after that only counted.
     waiting = {compute_key("review", edit.key): edit for edit in context.memory_edits if edit.state == "waiting"}
     listed_keys = [key for key in waiting if key not in context.shown_dates][:_MAX_LISTED_PROPOSALS]
-    for key in listed_keys:
-        edit = waiting[key]
-        text = f"To review in {_describe_edit(edit)} ({shorten_name(edit.guard_failure, 200)})."
-        items.append(Item(build_spans(t"{text} {Code(f'morning memory accept {edit.id}')}"), notice_keys=[key]))
-    if unlisted_count := len(waiting) - len(listed_keys):
-        count = format_count(unlisted_count, "more edit" if listed_keys else "edit")
-        notes.append(Item(build_spans(t"{count} to review: {_LIST_COMMAND}."), DisplayPriority.HIGH))
+    items += [_build_proposal_item(waiting[key], key) for key in listed_keys]
+    if unlisted := [_build_proposal_item(edit, key) for key, edit in waiting.items() if key not in listed_keys]:
+        count = format_count(len(unlisted), "more edit" if listed_keys else "edit")
+        notes.append(build_count_note(f"{count} to review", _LIST_COMMAND.text, unlisted, DisplayPriority.HIGH))
     max_items = min(len(items), _MAX_LISTED_EDITS) + _MAX_LISTED_STALE_ENTRIES
     return Section(
-        "Memory", [*items, *_build_stale_items(context)], max_items, notes=notes, format_overflow=_format_overflow
+        "Memory",
+        [*items, *_build_stale_items(context)],
+        max_items,
+        notes=notes,
+        format_overflow=_format_overflow,
+        noun="memory line",
     )
+
+
+def _build_proposal_item(edit: MemoryEdit, notice_key: str) -> Item:
+    text = f"To review in {_describe_edit(edit)} ({shorten_name(edit.guard_failure, 200)})."
+    return Item(build_spans(t"{text} {Code(f'morning memory accept {edit.id}')}"), notice_keys=[notice_key])
 
 
 def _build_applied_items(context: BriefingContext) -> Iterator[Item]:

@@ -9,6 +9,7 @@ from morning.briefing.focus import format_timing
 from morning.briefing.render.document import (
     Code,
     DisplayPriority,
+    Expansion,
     Item,
     Section,
     Spans,
@@ -18,7 +19,7 @@ from morning.briefing.render.document import (
     shorten_name,
 )
 from morning.briefing.sections.forges import format_forge_link
-from morning.core.facts import SessionItem, Task, get_item_url
+from morning.core.facts import OpenItemFact, SessionItem, Task, get_item_url
 from morning.core.text import compute_key, format_count
 from morning.core.time import format_date
 from morning.items.merging import LONG_OVERDUE_DAYS, OpenItem
@@ -44,7 +45,19 @@ def format_item_names(items: list[OpenItem], format_detail: Callable[[OpenItem],
     return (*names, f" and {len(items) - _MAX_NAMED} more") if len(items) > _MAX_NAMED else names
 
 
-def _build_list_item(item: OpenItem, today: date) -> Item:
+def expand_item_names(items: list[OpenItem], adjective: str, today: date) -> Expansion | None:
+    """Return all of `items` for the page, if `format_item_names` only counts some."""
+    if len(items) <= _MAX_NAMED:
+        return None
+    return Expansion(f"All {len(items)} {adjective} loops", [build_list_item(item, today) for item in items])
+
+
+def list_named_facts(items: list[OpenItem]) -> list[OpenItemFact]:
+    """Return the facts that `format_item_names` names."""
+    return [item.fact for item in items[:_MAX_NAMED]]
+
+
+def build_list_item(item: OpenItem, today: date) -> Item:
     text = ": ".join(filter(None, (shorten_name(item.fact.text, 120) + item.qualifier, format_timing(item, today))))
     priority = DisplayPriority.URGENT if item.is_urgent(today) else DisplayPriority.NORMAL
     details = [format_forge_link(item.fact)] if get_item_url(item.fact) else []
@@ -52,12 +65,14 @@ def _build_list_item(item: OpenItem, today: date) -> Item:
 
 
 def build_decisions_section(context: BriefingContext, items: list[OpenItem]) -> Section:
-    return _build_dated_section(context, "Pending Decisions", [item for item in items if item.fact.kind == "decision"])
+    return _build_dated_section(
+        context, "Pending Decisions", "decision", [item for item in items if item.fact.kind == "decision"]
+    )
 
 
 def build_deadlines_section(context: BriefingContext, items: list[OpenItem]) -> Section:
     dated = [item for item in items if item.fact.kind == "deadline" or (item.fact.kind == "task" and item.fact.due_on)]
-    return _build_dated_section(context, "Deadlines", dated)
+    return _build_dated_section(context, "Deadlines", "deadline", dated)
 
 
 def build_reminders_section(context: BriefingContext, items: list[OpenItem]) -> Section:
@@ -70,24 +85,28 @@ def build_reminders_section(context: BriefingContext, items: list[OpenItem]) -> 
         )
         if is_reminder and not (fact.due_on or item.is_stalled):
             key = compute_key("reminder", item.fact.key, item.last_changed_on)
-            list_item = _build_list_item(item, context.today)
+            list_item = build_list_item(item, context.today)
             if key in context.shown_dates:
                 old_items.append(list_item)
             else:
                 new_items.append(replace(list_item, priority=DisplayPriority.URGENT, notice_keys=[key]))
     max_items = min(max(len(new_items), _MIN_LISTED), _MAX_LISTED)
-    return Section("Reminders", new_items + old_items, max_items, format_overflow=format_open_item_overflow)
+    return Section(
+        "Reminders", new_items + old_items, max_items, format_overflow=format_open_item_overflow, noun="reminder"
+    )
 
 
 def build_waiting_section(context: BriefingContext, items: list[OpenItem]) -> Section:
     today = context.today
     waiting = [item for item in items if item.fact.kind == "waiting" and (item.is_urgent(today) or not item.is_stalled)]
     waiting.sort(key=lambda item: (not item.is_urgent(today), item.opened_on))
-    list_items = [_build_list_item(item, today) for item in waiting]
-    return Section("Waiting On", list_items, max_items=_MIN_LISTED, format_overflow=format_open_item_overflow)
+    list_items = [build_list_item(item, today) for item in waiting]
+    return Section(
+        "Waiting On", list_items, max_items=_MIN_LISTED, format_overflow=format_open_item_overflow, noun="loop"
+    )
 
 
-def _build_dated_section(context: BriefingContext, title: str, items: list[OpenItem]) -> Section:
+def _build_dated_section(context: BriefingContext, title: str, noun: str, items: list[OpenItem]) -> Section:
     today = context.today
     listed, long_overdue, distant = list[OpenItem](), list[OpenItem](), list[OpenItem]()
     for item in sorted(items, key=lambda item: (item.fact.due_on or date.max, item.opened_on)):
@@ -104,10 +123,11 @@ def _build_dated_section(context: BriefingContext, title: str, items: list[OpenI
         listed.sort(key=lambda item: (not item.is_urgent(today), abs((item.fact.due_on or date.max) - today)))
     return Section(
         title,
-        [_build_list_item(item, today) for item in listed],
+        [build_list_item(item, today) for item in listed],
         max_items=min(max(urgent_count, _MIN_LISTED), _MAX_LISTED),
         notes=[*_build_long_overdue_notes(long_overdue[::-1], today), *_build_distant_notes(context, distant)],
         format_overflow=format_open_item_overflow,
+        noun=noun,
     )
 
 
@@ -115,7 +135,8 @@ def _build_long_overdue_notes(items: list[OpenItem], today: date) -> list[Item]:
     if not items:
         return []
     names = format_item_names(items, lambda item: f"{format_count(-(item.get_days_left(today) or 0), 'day')}, ")
-    return [Item(build_spans(t"Long overdue: {names}."), DisplayPriority.URGENT, [item.fact for item in items])]
+    spans, expansion = build_spans(t"Long overdue: {names}."), expand_item_names(items, "long overdue", today)
+    return [Item(spans, DisplayPriority.URGENT, list_named_facts(items), expansion=expansion)]
 
 
 def _build_distant_notes(context: BriefingContext, items: list[OpenItem]) -> list[Item]:
@@ -124,4 +145,12 @@ def _build_distant_notes(context: BriefingContext, items: list[OpenItem]) -> lis
     if not items or context.was_shown_this_week(key):
         return []
     names = format_item_names(items, lambda item: f"{format_date(item.fact.due_on or today, today)}, ")
-    return [Item(build_spans(t"Later: {names}."), DisplayPriority.LOW, [item.fact for item in items], [key])]
+    return [
+        Item(
+            build_spans(t"Later: {names}."),
+            DisplayPriority.LOW,
+            list_named_facts(items),
+            [key],
+            expansion=expand_item_names(items, "later", today),
+        )
+    ]

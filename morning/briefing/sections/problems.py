@@ -62,7 +62,7 @@ def build_problems_section(problems: list[Problem]) -> Section:
         items.append(
             Item(_format_problem(problem), priority, notice_keys=[problem.repeat_key] if problem.repeat_key else [])
         )
-    return Section("Problems", items, _MAX_LISTED, role="problems")
+    return Section("Problems", items, _MAX_LISTED, role="problems", noun="problem")
 
 
 def _format_problem(problem: Problem) -> Spans:

@@ -5,9 +5,18 @@ from dataclasses import replace
 from datetime import timedelta
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.render.document import DisplayPriority, Item, Section, Strong, build_spans, shorten_name
+from morning.briefing.render.document import (
+    DisplayPriority,
+    Expansion,
+    Item,
+    Section,
+    Strong,
+    build_spans,
+    shorten_name,
+    shorten_text,
+)
 from morning.briefing.sections.calendar import build_meeting_total_notes
-from morning.briefing.sections.open_items import format_item_names
+from morning.briefing.sections.open_items import expand_item_names, format_item_names, list_named_facts
 from morning.core.facts import OpenItemFact
 from morning.core.text import join_with_remainder
 from morning.items.progress import get_stall_notice_key
@@ -42,7 +51,9 @@ def _build_commitment_notes(context: BriefingContext, focus_keys: set[str]) -> I
             f"{label}: {_format_commitments(facts, focus_keys)}." for label, facts in groups.items() if facts
         )
         spans = build_spans(t"{Strong('Commitments:')} {len(outcomes.delivered)} of {total_count} delivered. {details}")
-        yield Item(spans, DisplayPriority.URGENT, outcomes.still_open[:_MAX_NAMED_COMMITMENTS])
+        lines = [Item((f"{label}: {shorten_text(fact.text)}",)) for label, facts in groups.items() for fact in facts]
+        expansion = Expansion(f"All {total_count} commitments", lines) if total_count > _MAX_NAMED_COMMITMENTS else None
+        yield Item(spans, DisplayPriority.URGENT, outcomes.still_open[:_MAX_NAMED_COMMITMENTS], expansion=expansion)
 
 
 def _format_commitments(facts: list[OpenItemFact], focus_keys: set[str]) -> str:
@@ -60,7 +71,8 @@ def _build_stall_notes(context: BriefingContext, focus_keys: set[str]) -> Iterat
     if stalled:
         keys = [get_stall_notice_key(item) for item in stalled if item.is_newly_stalled]
         spans = build_spans(t"{Strong('Stuck:')} {format_item_names(stalled)}.")
-        yield Item(spans, DisplayPriority.URGENT, [item.fact for item in stalled], keys)
+        expansion = expand_item_names(stalled, "stuck", context.today)
+        yield Item(spans, DisplayPriority.URGENT, list_named_facts(stalled), keys, expansion=expansion)
 
 
 def _build_week_ahead_notes(context: BriefingContext, focus_keys: set[str]) -> Iterator[Item]:

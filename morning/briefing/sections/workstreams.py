@@ -11,6 +11,7 @@ from morning.briefing.render.document import (
     Section,
     Spans,
     Strong,
+    build_count_note,
     build_spans,
     join_spans,
     shorten_name,
@@ -24,6 +25,7 @@ from morning.core.time import format_date
 from morning.workstreams.assembly import Workstream, find_latest_workstream
 from morning.workstreams.status import describe_branch, get_shown_plan, list_current_loops
 
+_LIST_COMMAND = "morning now --all"
 _MAX_LISTED = 5
 _MAX_STEP_LENGTH = 130
 _MAX_PLAN_STEP_LENGTH = 90
@@ -91,18 +93,19 @@ def _find_earlier_session_loop(workstream: Workstream) -> SessionItem | None:
 
 
 def build_in_progress_section(context: BriefingContext, focus_keys: set[str]) -> Section:
-    """List the unfinished workstreams that are not in `focus_keys`, and count those that have long been idle."""
+    """List the unfinished workstreams that are not in `focus_keys`, and count those that are idle or empty."""
     latest = find_latest_workstream(context.workstreams)
-    others = [other for other in context.workstreams if other.fact.key not in focus_keys and other is not latest]
-    listed = sorted((other for other in others if other.is_listed), key=lambda other: other.status != "needs_you")
     names_project = len({workstream.fact.project.id for workstream in context.workstreams}) > 1
-    items = [build_workstream_line(workstream, context.now, names_project=names_project) for workstream in listed]
-    idle_count = sum(not (other.is_listed or other.is_hidden or other.status == "finished") for other in others)
-    idle_note = Item(
-        build_spans(t"{format_count(idle_count, 'idle branch')}: {Code('morning now')}."), DisplayPriority.LOW
-    )
-    notes = [idle_note] if idle_count else []
-    return Section("In Progress", items, _MAX_LISTED, notes=notes if items else [], format_overflow=_format_overflow)
+    items, idle_items = list[Item](), list[Item]()
+    for workstream in sorted(context.workstreams, key=lambda workstream: workstream.status != "needs_you"):
+        is_shown_above = workstream.fact.key in focus_keys or workstream is latest
+        if not (is_shown_above or workstream.is_hidden or workstream.status == "finished"):
+            is_idle = not workstream.is_listed or (workstream.is_empty and workstream.idle_day_count > 0)
+            line = build_workstream_line(workstream, context.now, names_project=names_project)
+            (idle_items if is_idle else items).append(line)
+    label = format_count(len(idle_items), "idle branch")
+    notes = [build_count_note(label, _LIST_COMMAND, idle_items, DisplayPriority.LOW)] if items and idle_items else []
+    return Section("In Progress", items, _MAX_LISTED, notes=notes, format_overflow=_format_overflow, noun="branch")
 
 
 def build_workstream_line(workstream: Workstream, now: datetime, *, names_project: bool) -> Item:
@@ -167,4 +170,4 @@ def format_resume(fact: Fact) -> Code:
 
 
 def _format_overflow(hidden_items: list[Item]) -> Spans:
-    return build_spans(t"{len(hidden_items)} more: {Code('morning now')}.")
+    return build_spans(t"{len(hidden_items)} more: {Code(_LIST_COMMAND)}.")

@@ -7,16 +7,15 @@ from datetime import date, timedelta
 
 from morning.briefing.context import BriefingContext, reduce_context
 from morning.briefing.mode import MAX_GAP_DAYS
-from morning.briefing.render.document import Document, Item, LocationSpan, Section, Spans, Strong
+from morning.briefing.render.document import Document, Item, Section, Spans, Strong, format_plain_text
 from morning.briefing.standup.done import list_done_entries
 from morning.briefing.standup.entries import Entry
 from morning.briefing.standup.open_items import list_blocked_entries, list_next_entries
 from morning.core.errors import Problem
 from morning.core.facts import MergedPullRequest, OpenItemFact, SessionActivity, WorkEvent
-from morning.core.text import collapse_whitespace, format_count, join_with_remainder
+from morning.core.text import format_count, join_with_remainder
 from morning.core.time import format_date
 from morning.privacy.readable_fields import reduce_fact
-from morning.privacy.sanitization import sanitize_line
 
 _MAX_WORDS = 250
 _MAX_PROJECTS = 8
@@ -109,7 +108,7 @@ def _format_line(entries: list[Entry], max_count: int) -> Spans:
 
 
 def render_plain_text(document: Document) -> str:
-    paragraphs = [document.title, *map(_render_spans, document.intro)]
+    paragraphs = [document.title, *map(format_plain_text, document.intro)]
     paragraphs += [_render_section(section) for section in document.sections if not section.is_empty]
     return "\n\n".join(paragraphs) + "\n"
 
@@ -117,15 +116,13 @@ def render_plain_text(document: Document) -> str:
 def _render_section(section: Section) -> str:
     lines = [section.title, section.intro]
     for item in section.items:
-        lines += [f"- {_render_spans(item.spans)}", *(f"  - {_render_spans(detail)}" for detail in item.details)]
-    lines += [f"- {_render_spans(section.overflow)}"] if section.hidden_items else []
-    lines += [_render_spans(note.spans) for note in section.notes]
+        lines += [
+            f"- {format_plain_text(item.spans)}",
+            *(f"  - {format_plain_text(detail)}" for detail in item.details),
+        ]
+    lines += [f"- {format_plain_text(section.overflow)}"] if section.hidden_items else []
+    lines += [format_plain_text(note.spans) for note in section.notes]
     return "\n".join(filter(None, lines))
-
-
-def _render_spans(spans: Spans) -> str:
-    texts = (span if isinstance(span, str) else span.text for span in spans if not isinstance(span, LocationSpan))
-    return collapse_whitespace(sanitize_line("".join(texts)))
 
 
 def find_last_working_day(work: Iterable[WorkEvent], today: date) -> date:

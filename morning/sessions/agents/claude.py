@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from morning.core.config import Config
+from morning.core.facts import LiveState
 from morning.core.paths import get_claude_path
 from morning.core.session_digest import Prompt, PullRequestLink, SessionTask, Turn
 from morning.core.source_records import SourceResult
@@ -32,11 +34,12 @@ from morning.sessions.agents.records import (
     read_lines,
 )
 from morning.sessions.agents.registry import DEFAULT_RETENTION_DAYS, Agent
-lazy from morning.model.executable import build_not_found_error, find_claude
+lazy from morning.model.executable import build_claude_environment, build_not_found_error, find_claude
 lazy from morning.privacy.sanitization import sanitize_line, sanitize_paragraphs, sanitize_prose
 lazy from morning.sessions.agents import dialogue
 lazy from morning.sessions.agents.tool_calls import list_tool_paths, parse_task, record_tool_call, record_tool_result
 lazy from morning.system.files import read_claude_settings, read_optional_text
+lazy from morning.system.process import CommandSpec, run_command
 
 _TOOL_RESULT_SEARCH_BYTES = 800
 _MAX_ANCHOR_COUNT = 4
@@ -227,6 +230,18 @@ def _build_prompt(record: Record, text: str, timestamp: float) -> Prompt:
     return build_prompt(get_string(record, "uuid") or compute_key(timestamp, text), timestamp, text)
 
 
+class _LiveSession(Struct, rename="camel"):
+    """An entry of `claude agents --json`."""
+
+    session_id: str = ""
+    state: str | None = None  # Only a background session has it.
+    status: str | None = None
+
+
+_LIVE_TIMEOUT_SECONDS = 2
+_LIVE_STATES = frozendict[str, LiveState](working="working", busy="working", blocked="blocked", waiting="blocked")
+
+
 class ClaudeCode(Agent):
     name = "claude"
     product_name = "Claude Code"
@@ -267,6 +282,17 @@ class ClaudeCode(Agent):
             result.watch_path(path)
             tasks.append(parse_task(decode_record(read_optional_text(path).encode())))
         return tasks
+
+    def read_live_states(self, config: Config) -> dict[str, LiveState]:
+        argv = [config.claude.command, "agents", "--json"]
+        outcome = run_command(CommandSpec(argv, _LIVE_TIMEOUT_SECONDS, kill_after=0, env=build_claude_environment()))
+        try:
+            sessions = msgspec.json.decode(outcome.stdout, type=list[_LiveSession])
+        except msgspec.DecodeError, UnicodeDecodeError:  # An older release has no such command.
+            return {}
+        return {
+            session.session_id: _LIVE_STATES.get(session.state or session.status or "", "idle") for session in sessions
+        }
 
     def get_retention_days(self) -> int:
         days = read_claude_settings(Path(get_claude_path("settings.json"))).get("cleanupPeriodDays")

@@ -11,6 +11,7 @@ lazy import shutil
 
 from morning.core.config import Config
 from morning.core.errors import MorningError
+from morning.core.facts import LiveState
 from morning.core.locations import SessionLocation
 from morning.core.paths import quote_path
 from morning.core.session_digest import Prompt, SessionTask
@@ -60,6 +61,10 @@ class Agent(Protocol):
     def read_tasks(self, session_id: str, result: SourceResult) -> list[SessionTask]:
         """Return the task list that the agent keeps outside the transcript, and watch its files in `result`."""
         return []
+
+    def read_live_states(self, config: Config) -> dict[str, LiveState]:
+        """Return the state of each session that is open now, by its id. Return {} if the agent does not say in time."""
+        return {}
 
     def get_retention_days(self) -> int | None:
         """Return how long the agent keeps a transcript after its last change, or None if it deletes none."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
-from morning.core.checkout import Checkout, find_checkout_at, find_enclosing_checkout
+from morning.core.checkout import Checkout, find_checkout_at, find_enclosing_checkout, resolve_main_checkout
 from morning.core.config import Config
 from morning.core.errors import Problem, ProblemCode, UsageError
 from morning.core.paths import abbreviate_home
@@ -23,13 +23,15 @@ lazy from morning.system.deadline import read_concurrently
 def discover_checkouts(request: SourceRequest, result: SourceResult) -> dict[Path, list[Checkout]]:
     """Return the checkouts of each repository by its main directory. Add what was seen on the way to `result`."""
     config, checkouts = request.config, list[Checkout]()
-    roots = [config.resolve_path(root) for root in config.git.roots]
+    roots, selection = [config.resolve_path(root) for root in config.git.roots], request.repository_selection
     for agent in list_enabled_agents(config):
         result.watch_path(agent.get_watched_directory(request.now.date()))
     session_directories = [Path(directory) for directory in find_recent_project_directories(request)]
     locator = ProjectLocator(request)
     moved = filter(None, (locator.find_known_checkout(str(directory)) for directory in session_directories))
     session_directories += [Path(checkout.main_directory) for checkout in moved]
+    if selection and not selection.needs_search:
+        roots, session_directories = [], [*session_directories, *map(Path, selection.checkout_directories)]
 
     def search_path(path: Path) -> SourceResult:
         path_result = SourceResult()
@@ -48,6 +50,11 @@ def discover_checkouts(request: SourceRequest, result: SourceResult) -> dict[Pat
     found = checkouts.copy()  # A search that timed out may still append.
     nested_worktrees = [*_list_nested_worktrees(checkout) for checkout in found]
     groups = _group_by_repository([*nested_worktrees, *found], config)
+    if selection:
+        active = set(map(resolve_main_checkout, find_start_directories(config, selection.active_since)))
+        idle = set(selection.idle_directories) - active
+        groups = {directory: group for directory, group in groups.items() if str(directory) not in idle}
+        result.skipped_scopes += sorted(idle)
     result.checkouts += set(locator.known_checkouts).difference(request.known_checkouts)
     result.checkouts += [*_list_known_checkouts(group[0], request.now.date()) for group in groups.values()]
     return groups

@@ -92,9 +92,15 @@ def collect_git(request: SourceRequest) -> SourceResult:
     result.facts += build_commit_facts(logs[directory][0] for directory in sorted(logs))
     # A task file that is gone keeps its overrides, because switching branches or stashing removes it only for a time.
     present_scopes = {sanitize_line(fact.scope) for fact in result.facts} | set(map(str, checkouts))
+    idle_directories = set(result.skipped_scopes)
+    result.skipped_scopes += [scope for scope in request.item_scopes if os.path.dirname(scope) in idle_directories]
+    result.skipped_scopes = [scope for scope in result.skipped_scopes if scope not in present_scopes]
+    present_scopes.update(result.skipped_scopes)
     result.missing_scopes = [scope for scope in request.item_scopes if scope not in present_scopes]
     result.problems += list_exclusion_problems(request.config)
-    snapshots = {compute_key(directory): snapshot for directory, (_, snapshot) in logs.items() if snapshot}
+    idle_keys = set(map(compute_key, idle_directories))
+    snapshots = {key: snapshot for key, snapshot in reader.state.snapshots.items() if key in idle_keys}
+    snapshots |= {compute_key(directory): snapshot for directory, (_, snapshot) in logs.items() if snapshot}
     result.encode_state(GitState(snapshots))
     return result
 

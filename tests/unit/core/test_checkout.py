@@ -42,7 +42,7 @@ def test_hook_finds_the_same_main_checkout(home, monkeypatch):
     for directory, expected in MAIN_CHECKOUTS.items():
         monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(home / directory))
         assert resolve_main_checkout(str(home / directory)) == str(home / expected)
-        assert hook._find_project_directory() == str(home / expected)
+        assert hook._find_project()[0] == str(home / expected)
 
 
 def test_path_is_excluded_by_its_equivalent_in_the_main_checkout(home):
