@@ -12,7 +12,7 @@ ACTIVE_COUNT = 5
 
 
 def generate_repositories(user, count):
-    """Create `count` repositories, of which five have commits, a session and an uncommitted file, and run a briefing."""
+    """Create `count` repositories, five of them with commits, a session and an uncommitted file, and a briefing."""
     for index in range(count):
         is_active = index < ACTIVE_COUNT
         age = HOUR if is_active else (20 + index % 200) * DAY

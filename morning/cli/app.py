@@ -1,6 +1,8 @@
 """The typer application, and the conversion of errors to exit codes."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Annotated, Any
 lazy import traceback
@@ -54,11 +56,27 @@ class _CommandGroup(TyperGroup):
                 self.commands.update(get_group(parent).commands)
         return self.commands.get(cmd_name)
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for command in filter(None, (self, self.get_command(ctx, args[0]))):
+            _skip_absent_values(command, ctx)
+        return super().parse_args(ctx, args)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for heading, names in _COMMANDS_BY_HEADING.items():
             rows = [(name.ljust(10), self.get_command(ctx, name).get_short_help_str(66)) for name in names]
             with formatter.section(heading):
                 formatter.write_dl(rows)
+
+
+def _skip_absent_values(command: Any, ctx: Any) -> None:
+    """typer imports pydantic to validate even an option that was not given, which is a third of the start-up time."""
+
+    def process_value(process: Callable[[Any, Any], Any], context: Any, value: Any) -> Any:
+        return None if value is None else process(context, value)
+
+    for parameter in command.get_params(ctx):
+        if not parameter.required:
+            parameter.process_value = partial(process_value, parameter.process_value)
 
 
 app = typer.Typer(

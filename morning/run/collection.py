@@ -33,6 +33,7 @@ from morning.state.events import upsert_events, withdraw_events
 from morning.state.snapshots import replace_snapshots
 from morning.state.source_states import FORMAT_1_ITEMS_STATE
 from morning.state.tombstones import get_tombstones
+from morning.system.worker_client import run_tasks_in_process
 lazy from morning.history.digest_cache import cache_digests
 lazy from morning.memory.edits import list_refused_edits, store_proposals
 lazy from morning.model.call import get_max_call_seconds
@@ -214,7 +215,10 @@ class SourceCollector:
                 self.results[source.name] = SourceResult(state="{}" if must_erase else "", missing_scopes=scopes)
         async with anyio.create_task_group() as task_group:
             for tasks in tasks_by_worker.values():
-                task_group.start_soon(run_tasks_in_worker, tasks, record_result)
+                if stores_events:
+                    task_group.start_soon(run_tasks_in_worker, tasks, record_result)
+                else:  # A refresh between runs, for which the user is waiting.
+                    run_tasks_in_process(tasks, record_result)
         if "sessions" in names:
             cache_digests(self.config, self.database, self.results["sessions"], self.now.date())
         self.results = dict(sorted(self.results.items()))  # The briefing must not depend on which finished first.

@@ -14,6 +14,7 @@ import sys
 import threading
 import time
 from annotationlib import get_annotations
+from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 from typing import Literal, NoReturn
 lazy import traceback
@@ -53,18 +54,25 @@ def run_worker() -> NoReturn:
     os.dup2(2, 1)
     try:
         tasks = msgspec.json.decode(sys.stdin.buffer.readline(), type=list[TaskRequest])
-        responses = SimpleQueue[TaskResponse]()
-        deadlines = {task.name: Deadline(time.monotonic() + task.timeout) for task in tasks}
-        for task in tasks:
-            threading.Thread(target=_run_task, args=(task, deadlines[task.name], responses), daemon=True).start()
-        while deadlines and not _has_parent_exited():
-            response = _poll_response(responses, deadlines)
-            if response and deadlines.pop(response.name, None):
-                output.write(msgspec.json.encode(response) + b"\n")
-                output.flush()
+        for response in run_tasks(tasks, _supervise_worker):
+            output.write(msgspec.json.encode(response) + b"\n")
+            output.flush()
     except Exception:
         traceback.print_exc()
     _exit_worker()
+
+
+def run_tasks(tasks: list[TaskRequest], supervise: Callable[[float], None] = lambda _: None) -> Iterator[TaskResponse]:
+    """Run each of `tasks` in a thread, and yield its response. `supervise` is polled with the seconds that remain."""
+    responses = SimpleQueue[TaskResponse]()
+    deadlines = {task.name: Deadline(time.monotonic() + task.timeout) for task in tasks}
+    for task in tasks:
+        threading.Thread(target=_run_task, args=(task, deadlines[task.name], responses), daemon=True).start()
+    while deadlines:
+        supervise(max(deadline.expires_at for deadline in deadlines.values()) - time.monotonic())
+        response = _poll_response(responses, deadlines)
+        if response and deadlines.pop(response.name, None):
+            yield response
 
 
 def _run_task(task: TaskRequest, deadline: Deadline, responses: SimpleQueue[TaskResponse]) -> None:
@@ -82,9 +90,6 @@ def _run_task(task: TaskRequest, deadline: Deadline, responses: SimpleQueue[Task
 
 def _poll_response(responses: SimpleQueue[TaskResponse], deadlines: dict[str, Deadline]) -> TaskResponse | None:
     """Return a finished task's response, or a timeout response for an expired one, or None after a short wait."""
-    # SIGALRM ends the process if a task holds the GIL, so that this loop cannot enforce the deadlines.
-    last_expiry = max(deadline.expires_at for deadline in deadlines.values())
-    signal.alarm(int(max(0, last_expiry - time.monotonic())) + _ALARM_MARGIN_SECONDS)
     try:
         return responses.get(timeout=_POLL_SECONDS)
     except Empty:
@@ -92,9 +97,12 @@ def _poll_response(responses: SimpleQueue[TaskResponse], deadlines: dict[str, De
         return next((TaskResponse(name, "timeout") for name in expired), None)
 
 
-def _has_parent_exited() -> bool:
+def _supervise_worker(remaining_seconds: float) -> None:
+    # SIGALRM ends the process if a task holds the GIL, so that no other thread can enforce the deadlines.
+    signal.alarm(int(max(0, remaining_seconds)) + _ALARM_MARGIN_SECONDS)
     # The parent writes nothing after the request, so a readable stdin is at end of file.
-    return bool(select.select([sys.stdin], [], [], 0)[0])
+    if select.select([sys.stdin], [], [], 0)[0]:
+        _exit_worker()
 
 
 def _exit_worker() -> NoReturn:

@@ -1,5 +1,6 @@
 """Runs functions in a worker process. `worker.py` is the child's side."""
 
+import atexit
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -14,8 +15,8 @@ lazy from anyio.streams.buffered import BufferedByteReceiveStream
 from morning.core.errors import MorningError
 from morning.privacy.sanitization import sanitize_prose
 from morning.system.log import format_log_path, write_log
-from morning.system.process import CommandResult, CommandSpec
-from morning.system.worker import TaskRequest, TaskResponse
+from morning.system.process import CommandResult, CommandSpec, terminate_all_commands
+from morning.system.worker import TaskRequest, TaskResponse, run_tasks
 
 # -P keeps the current directory, which may be a third party's repository, off the import path.
 _WORKER_ARGUMENTS = ("-P", "-c", "from morning.system.worker import run_worker; run_worker()")
@@ -66,16 +67,25 @@ async def run_tasks_in_worker[T](tasks: Sequence[WorkerTask[T]], on_result: Resu
         on_result(tasks[0].name, _build_crash_error())
 
 
+def run_tasks_in_process[T](tasks: Sequence[WorkerTask[T]], on_result: ResultHandler[T]) -> None:
+    """Like `run_tasks_in_worker`, for a command that cannot wait for a second interpreter. A late task is abandoned."""
+    tasks_by_name = {task.name: task for task in tasks}
+    atexit.register(terminate_all_commands)
+    for response in run_tasks(list(map(_build_request, tasks))):
+        on_result(response.name, _decode_response(response, tasks_by_name[response.name]))
+
+
+def _build_request[T](task: WorkerTask[T]) -> TaskRequest:
+    return TaskRequest(task.name, task.target, msgspec.Raw(msgspec.json.encode(task.argument)), task.timeout)
+
+
 async def _exchange_messages[T](
     process: Process, pending: dict[str, WorkerTask[T]], on_result: ResultHandler[T]
 ) -> None:
     """Send `pending` to `process`, and remove each task from it when its response arrives."""
     assert process.stdin
     assert process.stdout
-    requests = [
-        TaskRequest(task.name, task.target, msgspec.Raw(msgspec.json.encode(task.argument)), task.timeout)
-        for task in pending.values()
-    ]
+    requests = list(map(_build_request, pending.values()))
     lines = BufferedByteReceiveStream(process.stdout)
     with suppress(anyio.IncompleteRead, anyio.DelimiterNotFound, anyio.BrokenResourceError, msgspec.DecodeError):
         await process.stdin.send(msgspec.json.encode(requests) + b"\n")

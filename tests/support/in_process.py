@@ -9,19 +9,15 @@ import time
 from contextlib import chdir, contextmanager
 from functools import cache
 from pathlib import Path
-from queue import SimpleQueue
 from unittest.mock import patch
 
-import anyio
 import jinja2
-import msgspec
 
 from morning import hook
 from morning.cli.app import run_cli
 from morning.model import call
 from morning.run import collection
-from morning.system import worker, worker_client
-from morning.system.deadline import Deadline
+from morning.system import worker_client
 from morning.system.process import CommandResult
 from support.model import ScriptedModel
 from support.user import User
@@ -98,12 +94,9 @@ def isolate_process_state(environment):
 
 
 async def _run_tasks_in_threads(tasks, on_result):
-    """Run `tasks` one at a time. Their arguments and results are encoded and decoded as for a worker process."""
+    """Run `tasks` one at a time, and not in a worker."""
     for task in tasks:
-        argument, responses = msgspec.Raw(msgspec.json.encode(task.argument)), SimpleQueue()
-        request = worker.TaskRequest(task.name, task.target, argument, task.timeout)
-        await anyio.to_thread.run_sync(worker._run_task, request, Deadline(time.monotonic() + task.timeout), responses)
-        on_result(task.name, worker_client._decode_response(responses.get(), task))
+        worker_client.run_tasks_in_process([task], on_result)
 
 
 def _compile_template_once(environment, source, *arguments, **options):
