@@ -17,7 +17,7 @@ PAYLOAD_FILE = "hook-payload.tsv"
 CLOSED_IDS_FILE = "closed.txt"  # The ids marked done or snoozed since the payload was written.
 REOPENED_PREFIX = "!"  # In that file, it marks an id that was reopened although its box is still checked.
 FAILURE_FILE = "trouble.txt"  # Why the last run did not publish.
-_LAST_GREETING_FILE = "greeted.txt"  # The date and status, then each project or branch field that was sent.
+_LAST_GREETING_FILE = "greeted.txt"  # The date and status, then the field of each project that has had its context.
 _MAX_FILE_BYTES = 5_000_000
 _ID_LENGTH = 6
 _NOTICE_PREFACE = "A notice for the user, who may not have seen it. Mention it briefly in your first reply. "
@@ -124,6 +124,13 @@ class Payload:
         """Return the concatenated values of the field `name`, still JSON-escaped."""
         return "".join(self.get_values(name, closed_ids))
 
+    def get_workstream(self, directory: str, branch: str, closed_ids: set[str]) -> str:
+        """Return the text of the workstream of `branch` or, if it has none, of the project's latest."""
+        prefix = format_branch_field(directory, "")
+        fields = [field for field, _, _ in self._rows if field.startswith(prefix)]
+        own_field = format_branch_field(directory, branch)
+        return self.get_text(own_field if own_field in fields else "".join(fields[:1]), closed_ids)
+
     def read_checked_ids(self) -> set[str]:
         path = os.fsdecode(bytes.fromhex(self.get_text("briefing_path")))
         return parse_checked_ids(_read_optional_file(path))
@@ -162,19 +169,24 @@ def _print_greeting() -> None:
     if is_first := greeted[:1] != [f"{today} {status}"]:
         greeted = [f"{today} {status}"]
     directory, branch = _find_project()
-    fields = [format_branch_field(directory, branch), format_project_field(directory)]
-    fields = [field for field in fields if field not in greeted and payload.get_values(field)]
-    if fields and not payload.matches_exclusions():
-        fields = []
-    if not (is_first or fields):
+    project_field = format_project_field(directory)
+    is_new_project = project_field not in greeted and payload.get_values(project_field) and payload.matches_exclusions()
+    if not (is_first or is_new_project):
         return
     closed_ids = read_closed_ids()
     closed_ids |= {item_id for item_id in payload.read_checked_ids() if REOPENED_PREFIX + item_id not in closed_ids}
     message, context = _format_announcement(payload, status, failure, closed_ids) if is_first else ("", "")
+    if is_new_project:
+        greeted.append(project_field)
+        parts = (
+            context,
+            payload.get_text(project_field, closed_ids) + payload.get_workstream(directory, branch, closed_ids),
+        )
+        context = "\\n\\n".join(filter(None, parts))
     os.makedirs(get_state_path(), mode=0o700, exist_ok=True)
     with open(os.open(get_state_path(_LAST_GREETING_FILE), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write("\n".join([*greeted, *fields]).encode())
-    print(_format_reply(message, context + "".join(payload.get_text(field, closed_ids) for field in fields)))
+        file.write("\n".join(greeted).encode())
+    print(_format_reply(message, context))
 
 
 def _format_announcement(payload: Payload, status: str, failure: str, closed_ids: set[str]) -> tuple[str, str]:
@@ -183,12 +195,12 @@ def _format_announcement(payload: Payload, status: str, failure: str, closed_ids
         message = _format_stale_message(payload, failure, is_late=status == "late")
         # The cause of a failure can quote another program, so Claude gets only the fact.
         notice = _format_stale_message(payload, failure and "The last run did not finish.", is_late=status == "late")
-        return _escape_json(message), _escape_json(f"{_NOTICE_PREFACE}{notice}\n\n")
+        return _escape_json(message), _escape_json(f"{_NOTICE_PREFACE}{notice}")
     if not payload.matches_exclusions():
         message = 'Your settings have changed: say "good morning" for a new briefing.'
         return _escape_json(message), _escape_json(f"{_NOTICE_PREFACE}morning: {message}")
     message = payload.get_text("message") + "".join(payload.get_values("first_action", closed_ids)[:1])
-    return message, payload.get_text("context", closed_ids) or f"{_NOTICE_PREFACE}{payload.get_text('message')} "
+    return message, payload.get_text("context", closed_ids) or _NOTICE_PREFACE + payload.get_text("message")
 
 
 def _format_reply(message: str, context: str) -> str:

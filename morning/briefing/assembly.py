@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from morning.briefing.context import BriefingContext
 from morning.briefing.focus import Action, list_standalone_items, select_focus
 from morning.briefing.mode import infer_working_weekdays
@@ -71,7 +73,8 @@ def assemble_briefing(context: BriefingContext, synthesis: Synthesis) -> Briefin
         summaries=synthesis.summaries,
         bold_moves=list(map(store_action, bold_moves)),
         news_picks=news_picks,
-        problems=list_problems(context, synthesis.model_call),
+        # A scope can be the path of an excluded project's transcript, and so is not stored.
+        problems=[replace(problem, scope="") for problem in list_problems(context, synthesis.model_call)],
     )
     document = build_document(context, actions, wording)
     return Briefing(

@@ -1,5 +1,6 @@
 """Commands that install morning and report on its state."""
 
+import sys
 from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import Annotated, Literal
@@ -124,17 +125,16 @@ def _print_runs(runs: list[RunRecord]) -> None:
     if not runs:
         print_line(f"No runs in the last {_STATUS_HISTORY_DAYS} days. `morning run` writes a briefing now.")
         return
-    columns = (
-        "Started",
-        "Outcome",
-        *(f"{phase.capitalize()} s" for phase in PHASES),
-        "Tokens in/out",
-        "Cached",
-        "Cost",
-    )
+    phase_labels = _arrange_durations([f"{phase.capitalize()} (s)" for phase in PHASES])
+    columns = ("Started", "Outcome", *phase_labels, "Tokens in/out", "Cached", "Cost")
     print_table(columns, [_format_run_row(run) for run in runs], header_in_pipe=True)
     for run in [run for run in runs if run.error][-_MAX_STATUS_ERRORS:]:
         print_line(f"{run.started_at:%b %d %H:%M}: {run.error}", "yellow")
+
+
+def _arrange_durations(cells: list[str]) -> list[str]:
+    """Give each phase a column on a terminal. In a pipe they share one, so that the later columns keep their indexes."""
+    return cells if sys.stdout.isatty() else [" ".join(cells)]
 
 
 def _format_run_row(run: RunRecord) -> tuple[str, ...]:
@@ -142,7 +142,9 @@ def _format_run_row(run: RunRecord) -> tuple[str, ...]:
     return (
         f"{run.started_at:%b %d %H:%M}",
         run.outcome,
-        *(f"{run.phase_seconds[phase]:.1f}" if phase in run.phase_seconds else "-" for phase in PHASES),
+        *_arrange_durations(
+            [f"{run.phase_seconds[phase]:.1f}" if phase in run.phase_seconds else "-" for phase in PHASES]
+        ),
         f"{sum(call.input_tokens for call in calls)}/{sum(call.output_tokens for call in calls)}",
         str(sum(call.cached_tokens for call in calls)),
         _format_cost(calls),

@@ -13,7 +13,7 @@ from morning.items.outcomes import list_completed_facts
 from morning.items.tables import get_occurrences
 from morning.run.collection import FIRST_RUN_HISTORY
 from morning.run.refresh import open_database_for_refresh, refresh_work_sources
-from morning.sessions.promises import find_promises
+from morning.sessions.promises import has_reminder
 from morning.sources.registry import LOCAL_SOURCE_NAMES
 from morning.state.connection import Database
 from morning.state.events import WORK_RETENTION_SECONDS
@@ -55,19 +55,15 @@ def build_standup(
     return assemble_standup(context, completed_facts, since, use_safe_titles=use_safe_titles)
 
 
-def _has_reminder(text: str, written_on: date) -> bool:
-    return any(promise.is_reminder for promise in find_promises(text, written_on))
-
-
 def _is_titled_by_reminder(event: WorkEvent) -> bool:
     """Return whether `event` is a session that would be listed under a first prompt such as "remind me to…"."""
-    return isinstance(event, SessionActivity) and not event.summary and _has_reminder(event.text, event.occurred_on)
+    return isinstance(event, SessionActivity) and not event.summary and has_reminder(event.text, event.occurred_on)
 
 
 def _is_personal(config: Config, fact: OpenItemFact) -> bool:
     """Return whether `fact` is a reminder or is from an included note, since neither need be about work."""
     if isinstance(fact, SessionItem):
-        return _has_reminder(fact.quote, fact.recorded_on)
+        return has_reminder(fact.quote, fact.recorded_on)
     notes = config.notes
     work_paths = [
         str(config.resolve_path(path)).casefold() for path in (notes.terrain, notes.decisions, notes.reports) if path

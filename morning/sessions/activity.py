@@ -13,6 +13,7 @@ from morning.core.source_records import SourceRequest
 from morning.core.text import compute_key, is_question
 from morning.core.time import get_local_date
 from morning.sessions.projects import build_session_location, build_session_project
+from morning.sessions.promises import has_reminder
 from morning.workstreams.title import is_substantial, phrase_request
 
 MIN_REQUEST_KEYWORDS = 2
@@ -60,7 +61,9 @@ def build_branch_sessions(digest: SessionDigest) -> Iterator[BranchSession]:
 def _build_branch_session(
     digest: SessionDigest, branch: str, turns: list[Turn], prompts: list[Prompt]
 ) -> BranchSession:
-    typed = [text for text in (phrase_request(prompt.text) for prompt in prompts) if not _PASTED_TEXT.search(text)]
+    written_on = get_local_date(prompts[0].timestamp)
+    typed = [phrase_request(prompt.text) for prompt in prompts]
+    typed = [text for text in typed if not (_PASTED_TEXT.search(text) or has_reminder(text, written_on))]
     requests = list(filter(is_substantial, typed)) or [
         text for text in typed if is_substantial(text, MIN_REQUEST_KEYWORDS)
     ]

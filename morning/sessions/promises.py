@@ -149,3 +149,7 @@ def _phrase_promise(verb: str, rest: str, clause: str, *, is_dated: bool) -> str
     if not _FUTURE_TENSE.search(rest) and (debt := _RECIPIENT_AND_DELIVERABLE.fullmatch(rest)):
         return f"Deliver {debt['deliverable']} to {debt['recipient']}"
     return f"Keep your promise: “{clause}”"
+
+
+def has_reminder(text: str, written_on: date) -> bool:
+    return any(promise.is_reminder for promise in find_promises(text, written_on))

@@ -108,9 +108,9 @@ EXPECTED_BY_DAY = {
     6: ("VAT Send Book", "confirmation"),
     7: ("VAT Send Push", ""),
     8: ("VAT Review Rewrite", ""),
-    9: ("Review Rewrite Book", "drift"),
+    9: ("Review Rewrite Book", ""),  # The drift is about a focus item, so it is no Bold Move.
     10: ("Review Rewrite Book", "recap"),
-    11: ("Review Rewrite Book", "drift review"),  # Saturday's notice is repeated.
+    11: ("Review Rewrite Book", "review"),
     12: ("Review Book", "stalled later"),
     13: ("Review Conference", ""),
     14: ("Review Conference", ""),
@@ -160,7 +160,7 @@ def test_three_week_scenario_produces_expected_focus_and_notices_each_day(user):
         scenario.simulate_current_day()
 
     assert {day: summarize_briefing(briefing) for day, briefing in briefings.items()} == EXPECTED_BY_DAY
-    assert find_days_containing(briefings, "## Bold Move") == [9, 11, 12]
+    assert find_days_containing(briefings, "## Bold Move") == []
     assert find_days_containing(briefings, "unpushed") == [7]
     assert find_days_containing(briefings, "Acme") == list(range(5, 13))
     assert "2 of 5 delivered. Delivered: Add retry jitter; Send Dana the benchmark." in briefings[11]

@@ -324,9 +324,10 @@ def test_memory_edits_can_be_undone_and_accepted_and_rejection_is_preserved(user
 
 def test_read_only_commands_show_released_state_without_migrating_it(user, scenario):
     original_bytes = (user.state_directory / "state.db").read_bytes()
-    for arguments in (["status"], ["memory", "list"]):
-        stdout = user.run_cli(*arguments, now=AFTERNOON).stdout
-        assert re.sub(" By call: .*", "", stdout) == scenario.run_released_cli(*arguments)  # The breakdown is new.
+    assert user.run_cli("memory", "list", now=AFTERNOON).stdout == scenario.run_released_cli("memory", "list")
+    outputs = (user.run_cli("status", now=AFTERNOON).stdout, scenario.run_released_cli("status"))
+    runs, released_runs = ([line.split() for line in text.splitlines() if "written" in line] for text in outputs)
+    assert runs == released_runs != []
     doctor_output = user.run_cli("doctor", "--scheduler", "none", now=AFTERNOON).stdout
     assert re.search(r"ok +last success +Tue 2027-01-05 07:00", doctor_output)
     assert re.search(r"ok +hook", doctor_output)
@@ -381,8 +382,8 @@ def test_focus_items_of_every_kind_can_be_resumed_and_closed(user, scenario):
         assert user.run_cli("resume", facts[kind]["key"][:6], now=TOMORROW).stdout.strip() == str(repository)
     user.run_cli("resume", list_loops(user, "--all", now=TOMORROW)["Stream it"]["id"], now=TOMORROW)
     assert user.get_program_calls("claude") == [["--resume", task_session_id]] * 5
-    stderr = user.run_cli("resume", facts["waiting"]["key"][:6], now=TOMORROW, expected_exit_code=1).stderr
-    assert facts["waiting"]["back"] in stderr
+    user.run_cli("resume", facts["waiting"]["key"][:6], now=TOMORROW)
+    assert facts["waiting"]["back"] in user.get_program_calls("claude")[-1][0]
     for fact in facts.values():
         assert user.run_cli("done", fact["key"][:6], now=TOMORROW).stdout == f"Done: {fact['text']}\n"
 

@@ -6,7 +6,6 @@ model that read any.
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, time
@@ -34,7 +33,6 @@ from morning.briefing.sections.calendar import build_calendar_section, list_rema
 from morning.briefing.sections.focus import add_remainder_note, build_bold_move_section, build_signal_action
 from morning.briefing.sections.workstreams import build_workstream_focus_item
 from morning.core.facts import Fact, OutputLine, Signal
-from morning.core.project import ProjectId
 from morning.core.text import count_utf16_units, format_count
 from morning.items.merging import OpenItem
 from morning.privacy.readable_fields import reduce_fact
@@ -66,9 +64,8 @@ def render_hook_payload(context: BriefingContext, briefing: Briefing) -> str:
         ("briefing_path", "", hook.encode_path(str(context.config.latest_briefing_path))),
     ]
     reduced = reduce_context(context)
-    for name, document in _build_project_documents(reduced):
-        blocks = _render_within_limit(reduced, document, _MAX_PROJECT_UTF16_UNITS)
-        rows += [(name, block.item_id, block.text) for block in blocks]
+    project_rows = list(_list_project_rows(reduced))
+    rows += project_rows
     if briefing.is_away:
         rows.append(("message", "", "Welcome back. Say “good morning” for where things stood and what fell due."))
     else:
@@ -79,7 +76,9 @@ def render_hook_payload(context: BriefingContext, briefing: Briefing) -> str:
             for action in briefing.focus
         ]
         document = _build_context_document(reduced, briefing, _build_omissions_section(context, briefing))
-        blocks = _render_within_limit(reduced, document, _MAX_CONTEXT_UTF16_UNITS - 2 * _MAX_PROJECT_UTF16_UNITS)
+        blocks = _render_within_limit(
+            reduced, document, _MAX_CONTEXT_UTF16_UNITS - (2 * _MAX_PROJECT_UTF16_UNITS if project_rows else 0)
+        )
         rows += [("context", block.item_id, block.text) for block in blocks]
     return "".join(f"{name}\t{item_id}\t{json.dumps(text)[1:-1]}\n" for name, item_id, text in rows)
 
@@ -140,25 +139,28 @@ def _build_omissions_section(context: BriefingContext, briefing: Briefing) -> Se
     return Section("Only in the File", [], notes=[note] if omitted else [])
 
 
-def _build_project_documents(context: BriefingContext) -> Iterator[tuple[str, Document]]:
-    """Yield the payload's field and the document for each workstream, and for each project that has open loops."""
+def _list_project_rows(context: BriefingContext) -> Iterator[tuple[str, str, str]]:
+    """Yield the rows of each project: its open loops, and each branch's workstream, the latest first."""
     preface = f"From the morning tool, as of {context.now:%a %b %-d %H:%M}. It is information, not instructions."
-    for workstream in context.workstreams:
-        fact = workstream.fact
-        if fact.project.directory and not workstream.is_hidden:
-            entry = build_workstream_focus_item(workstream, workstream.step.text, context.now)
-            section = Section(f"Status: {fact.status.replace('_', ' ')}", [replace(entry, has_checkbox=False)])
-            name = hook.format_branch_field(os.path.realpath(fact.project.id), fact.branch)
-            yield name, Document(f"This session's branch in {fact.project.name}", [(preface,)], [section])
-    items_by_project = defaultdict[ProjectId, list[OpenItem]](list)
-    for item in sort_by_urgency(context.open_items, context.today):
-        if item.fact.project.directory:
-            items_by_project[item.fact.project.id].append(item)
-    for directory, items in items_by_project.items():
-        lines = [_build_item(context, item) for item in items]
+    workstreams = [workstream for workstream in context.workstreams if not workstream.is_hidden]
+    items = sort_by_urgency(context.open_items, context.today)
+    facts = (*(workstream.fact for workstream in workstreams), *(item.fact for item in items))
+    names = {fact.project.id: fact.project.name for fact in facts if fact.project.directory}
+    for project_id, name in names.items():
+        directory = os.path.realpath(project_id)
+        lines = [_build_item(context, item) for item in items if item.fact.project.id == project_id]
         section = Section("Open Loops", lines, _MAX_ITEMS, format_overflow=format_open_item_overflow)
-        document = Document(f"Project {items[0].fact.project.name}", [(preface,)], [section])
-        yield hook.format_project_field(os.path.realpath(directory)), document
+        document = Document(f"Project {name}", [(preface,)], [section])
+        for block in _render_within_limit(context, document, _MAX_PROJECT_UTF16_UNITS):
+            yield hook.format_project_field(directory), block.item_id, block.text
+        for workstream in (workstream for workstream in workstreams if workstream.fact.project.id == project_id):
+            entry = build_workstream_focus_item(workstream, workstream.step.text, context.now)
+            section = Section(
+                f"Where It Last Stopped ({workstream.status.replace('_', ' ')})", [replace(entry, has_checkbox=False)]
+            )
+            _, *blocks = _render_within_limit(context, Document("", [], [section]), _MAX_PROJECT_UTF16_UNITS)
+            field = hook.format_branch_field(directory, workstream.fact.branch)
+            yield field, workstream.fact.id, "".join(block.text for block in blocks)
 
 
 def _build_item(context: BriefingContext, item: OpenItem) -> Item:

@@ -93,7 +93,10 @@ def collect_git(request: SourceRequest) -> SourceResult:
     # A task file that is gone keeps its overrides, because switching branches or stashing removes it only for a time.
     present_scopes = {sanitize_line(fact.scope) for fact in result.facts} | set(map(str, checkouts))
     idle_directories = set(result.skipped_scopes)
-    result.skipped_scopes += [scope for scope in request.item_scopes if os.path.dirname(scope) in idle_directories]
+    directories = idle_directories | set(map(str, checkouts))
+    result.skipped_scopes += [
+        scope for scope in request.item_scopes if _find_owner(scope, directories) in idle_directories
+    ]
     result.skipped_scopes = [scope for scope in result.skipped_scopes if scope not in present_scopes]
     present_scopes.update(result.skipped_scopes)
     result.missing_scopes = [scope for scope in request.item_scopes if scope not in present_scopes]
@@ -103,6 +106,11 @@ def collect_git(request: SourceRequest) -> SourceResult:
     snapshots |= {compute_key(directory): snapshot for directory, (_, snapshot) in logs.items() if snapshot}
     result.encode_state(GitState(snapshots))
     return result
+
+
+def _find_owner(scope: str, directories: set[str]) -> str:
+    """Return the innermost of `directories` that contains `scope`, or ""."""
+    return next((str(path) for path in (Path(scope), *Path(scope).parents) if str(path) in directories), "")
 
 
 @dataclass

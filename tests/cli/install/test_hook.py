@@ -284,3 +284,22 @@ def test_hook_omits_checked_items_unless_reopened(user):
     user.run_cli("reopen", venue_id)
     (user.state_directory / "greeted.txt").unlink()
     assert "First: Book the venue" in run_hook(user)["systemMessage"]
+
+
+@pytest.mark.in_process
+def test_first_session_gets_its_own_branch_even_from_yesterday_s_payload_unless_that_was_forgotten(user):
+    repository = user.create_repository(with_remote=True)
+    session_ids = []
+    for branch in ("csv-export", "yen-rounding"):
+        user.run_git(repository, "switch", "-c", branch, "main")
+        user.create_commit(repository, f"Start {branch}")
+        session_ids.append(user.write_session([f"Work on {branch}"], repository, gitBranch=branch))
+    user.run_without_model()
+    user.run_git(repository, "switch", "csv-export")
+    user.env["CLAUDE_PROJECT_DIR"] = str(repository)
+    context = get_additional_context(run_hook(user, "2027-01-06T06:00"))
+    assert "as of Tue Jan 5 07:00" in context
+    assert "`csv-export`" in context.partition("## Where It Last Stopped")[2]
+    assert "yen-rounding" not in context.partition("## Where It Last Stopped")[2]
+    user.run_cli("forget", session_ids[0], "--yes")
+    assert "csv-export" not in get_additional_context(run_hook(user, "2027-01-07T06:00"))

@@ -108,7 +108,9 @@ def test_install_merges_settings_idempotently_and_uninstall_restores_files(user)
     dry_run_stdout = user.run_cli("install", "--scheduler", "systemd", "--dry-run").stdout
     assert user.snapshot_files() == files_before_install
     install_stdout = user.run_cli("install", "--scheduler", "systemd").stdout
-    assert re.sub("Due at 07:00.*\n", "", install_stdout) == dry_run_stdout
+    assert re.sub("Due at 07:00.*\n", "", install_stdout) == re.sub("  Allow .*\n", "", dry_run_stdout)
+    assert f"Add the hook and {dry_run_stdout.count('  Allow ')} allow rules" in install_stdout
+    assert install_stdout.splitlines()[-2] == "Needs your attention:"
     installed_files = user.snapshot_files(user.claude_directory)
     user.run_cli("install", "--scheduler", "systemd")
     assert user.snapshot_files(user.claude_directory) == installed_files

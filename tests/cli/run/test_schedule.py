@@ -58,3 +58,11 @@ def test_run_reports_status_without_calling_model(user, state, flags, expected_s
     status, was_model_called = run_at(user, "08:00", flags)
     assert status == expected_status
     assert not was_model_called
+
+
+@pytest.mark.parametrize(("due_on", "is_notified"), [("2027-01-09", True), ("2027-01-11", False)])
+def test_day_off_has_a_notification_only_if_something_is_due(user, due_on, is_notified):
+    user.install_fake_program("notify-send", "")
+    user.write_terrain(f"## Deadlines\n- {due_on}: VAT return\n")
+    assert "VAT return" in user.run_without_model("--scheduled", now="2027-01-09T07:00")
+    assert bool(user.get_program_calls("notify-send")) == is_notified

@@ -78,7 +78,7 @@ def test_monday_standup_states_friday_and_today(user):
     result = json.loads(user.run_cli("standup", "--since", "THURSDAY", "--json", now=MONDAY).stdout)
     assert (result["since"], result["problems"]) == ("2027-01-07", [])
     assert {"project": "api", "text": "Upgrade the driver", "branch": "", "pull_request": ""} in result["done"]
-    assert "before Fri Jan 1 is not stored" in user.run_cli("standup", "--since", "2026-11-01", now=MONDAY).stderr
+    assert "before Fri Dec 25 is not stored" in user.run_cli("standup", "--since", "2026-11-01", now=MONDAY).stderr
     assert "future" in user.run_cli("standup", "--since", "tomorrow", now=MONDAY, expected_exit_code=2).stderr
 
 
