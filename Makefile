@@ -4,14 +4,15 @@ BIN := .venv/bin
 CLAUDE_VERSION := 2.1.361
 # The release of GitHub's published GraphQL schema that the query is validated against.
 GITHUB_SCHEMA_VERSION := 16.0.0
+GLAB_VERSION := 1.91.0
 
-.PHONY: github-schema run test test-fast lint check soak bench bench-search claude
+.PHONY: github-schema glab run test test-fast lint check soak bench bench-search claude
 
 run: .venv/ready
 	@$(BIN)/morning run >/dev/null
 	@$(BIN)/morning show
 
-test: .venv/ready-dev claude github-schema
+test: .venv/ready-dev claude github-schema glab
 	$(BIN)/pytest -q -n auto $(ARGS)
 
 test-fast: .venv/ready-dev
@@ -50,6 +51,13 @@ github-schema: $(if $(shell command -v npm),.tools/github-schema-$(GITHUB_SCHEMA
 
 .tools/github-schema-$(GITHUB_SCHEMA_VERSION):
 	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/github-schema @octokit/graphql-schema@$(GITHUB_SCHEMA_VERSION)
+	@touch $@
+
+# Debian has no glab. Without micromamba, the tests use one on PATH, or skip.
+glab: $(if $(shell command -v micromamba),.tools/glab-$(GLAB_VERSION))
+
+.tools/glab-$(GLAB_VERSION):
+	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/glab --channel conda-forge glab=$(GLAB_VERSION)
 	@touch $@
 
 bench: .venv/ready-dev claude .tools/peers/ready

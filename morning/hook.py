@@ -46,23 +46,24 @@ def _compute_checksum(value: object) -> str:
     return str(int.from_bytes(repr(value).encode()) % 1_000_000_007)
 
 
-def _compute_visibility_checksum(exclude: object, agent_switches: list[str]) -> str:
-    return _compute_checksum((exclude, *sorted(agent_switches)) if agent_switches else exclude)
+def _compute_visibility_checksum(exclude: object, opt_ins: list[str]) -> str:
+    return _compute_checksum((exclude, *sorted(opt_ins)) if opt_ins else exclude)
 
 
 def _compute_exclude_checksum(config_text: str) -> str:
     try:
         settings = tomllib.loads(config_text.removeprefix("\ufeff"))
-        agent_switches = [name for name, value in settings.get("sessions", {}).items() if value is True]
-        return _compute_visibility_checksum(settings.get("exclude", []), agent_switches)
-    except ValueError, AttributeError:
+        sessions = settings.get("sessions", {})
+        opt_ins = [*(name for name, value in sessions.items() if value is True), *sessions.get("directories", [])]
+        return _compute_visibility_checksum(settings.get("exclude", []), opt_ins)
+    except ValueError, AttributeError, TypeError:
         return "unknown"
 
 
-def compute_config_checksums(exclude: list[str], agent_switches: list[str]) -> tuple[str, str]:
+def compute_config_checksums(exclude: list[str], opt_ins: list[str]) -> tuple[str, str]:
     """Return checksums of the config file and of the arguments. The first is "" if the file now has other values."""
     config_text = _read_optional_file(get_config_path())
-    exclude_checksum = _compute_visibility_checksum(exclude, agent_switches)
+    exclude_checksum = _compute_visibility_checksum(exclude, opt_ins)
     is_unchanged = _compute_exclude_checksum(config_text) == exclude_checksum
     return _compute_checksum(config_text) if is_unchanged else "", exclude_checksum
 

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from hypothesis import settings
 from support.github_api import SCHEMA_PATH, GitHubAPI
+from support.gitlab_api import GitLabAPI, find_glab_binary
 from support.in_process import InProcessModel, InProcessUser
 from support.memory import FIRST_SESSION, INDEX_TEXT, PROJECT_DIRECTORY, SECOND_SESSION
 from support.model import ScriptedModel, find_claude_binary
@@ -65,6 +66,15 @@ def github(user):
         pytest.skip("needs gh, and GitHub's schema, which `make test` installs when npm is present")
     (user.bin_directory / "gh").symlink_to(shutil.which("gh"))
     with GitHubAPI().serve(user) as api:
+        yield api
+
+
+@pytest.fixture
+def gitlab(user):
+    if not (binary := find_glab_binary()):
+        pytest.skip("needs glab, which `make test` installs when micromamba is present")
+    (user.bin_directory / "glab").symlink_to(binary)
+    with GitLabAPI().serve(user) as api:
         yield api
 
 

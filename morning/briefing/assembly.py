@@ -1,5 +1,6 @@
 """Assembles the sections into the briefing, within its word limit."""
 
+import os
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -31,7 +32,7 @@ from morning.briefing.sections.workstreams import build_in_progress_section
 from morning.briefing.synthesis import Synthesis
 from morning.briefing.wording import Wording, store_action
 from morning.core.errors import Problem
-from morning.core.facts import Event, ForgeItem, Signal, Story, list_active_days
+from morning.core.facts import Event, ForgeItem, Signal, Story, Ticket, list_active_days
 from morning.core.time import format_date
 from morning.privacy.exclusion import compute_exclusion_key
 
@@ -73,8 +74,12 @@ def assemble_briefing(context: BriefingContext, synthesis: Synthesis) -> Briefin
         summaries=synthesis.summaries,
         bold_moves=list(map(store_action, bold_moves)),
         news_picks=news_picks,
-        # A scope can be the path of an excluded project's transcript, and so is not stored.
-        problems=[replace(problem, scope="") for problem in list_problems(context, synthesis.model_call)],
+        written_at=context.now.timestamp(),
+        # A path can be that of an excluded project's transcript, and so is not stored.
+        problems=[
+            replace(problem, scope="") if os.path.isabs(problem.scope) else problem
+            for problem in list_problems(context, synthesis.model_call)
+        ],
     )
     document = build_document(context, actions, wording)
     return Briefing(
@@ -137,6 +142,8 @@ def _list_reported_event_keys(context: BriefingContext, document: Document) -> l
 def build_work_sections(context: BriefingContext, actions: list[Action], summaries: dict[str, str]) -> list[Section]:
     """Return the sections about the user's own work."""
     focus_keys = {action.facts[0].key for action in actions}
+    focus_loops = (*action.workstream.loops for action in actions if action.workstream)
+    focus_keys.update(loop.key for loop in focus_loops if isinstance(loop, Ticket))
     items = [item for item in list_standalone_items(context) if item.fact.key not in focus_keys and not item.looks_done]
     forge_items = [item for item in items if isinstance(item.fact, ForgeItem)]
     other_items = [item for item in items if not isinstance(item.fact, ForgeItem)]
@@ -146,6 +153,7 @@ def build_work_sections(context: BriefingContext, actions: list[Action], summari
     sections = [
         in_progress,
         *build_forge_sections(context, forge_items),
+        *open_items.build_ticket_sections(context, other_items),
         open_items.build_decisions_section(context, other_items),
         open_items.build_deadlines_section(context, other_items),
         open_items.build_reminders_section(context, other_items),

@@ -12,9 +12,11 @@ from morning.core.facts import (
     ForgeItem,
     NoteItem,
     OpenItemFact,
+    Priority,
     PullRequest,
     ReviewRequest,
     SessionItem,
+    Ticket,
     UnpushedBranch,
     WorkEvent,
     WorkstreamFact,
@@ -100,6 +102,8 @@ def format_reason(item: OpenItem, today: date) -> str:
         return timing if fact.due_on < today else f"due {timing}"
     if isinstance(fact, ForgeItem):
         return timing
+    if isinstance(fact, Ticket):
+        return {Priority.TODAY: "urgent", Priority.NOW: "high priority"}.get(fact.priority, f"in {fact.section_title}")
     if isinstance(fact, UnpushedBranch):
         return f"{format_count(fact.commit_count, 'commit')} only on this machine"
     if isinstance(fact, SessionItem) and fact.is_branch_merged:
@@ -124,7 +128,7 @@ def list_standalone_items(context: BriefingContext) -> list[OpenItem]:
         workstream = workstreams_by_key.get(fact.key)
         if not workstream or fact.due_on or outlives_branch(fact):
             return True
-        if isinstance(fact, PullRequest):
+        if isinstance(fact, PullRequest | Ticket):
             return not workstream.is_listed
         is_listed_by_kind = isinstance(fact, SessionItem) and fact.rule == "model" and fact.kind != "task"
         return is_listed_by_kind and not (workstream.is_listed and fact == workstream.step.loop)
@@ -140,12 +144,14 @@ def rank_candidates(context: BriefingContext) -> list[tuple[int, Action]]:
         for score, workstream in ranking.sort_workstreams(context.workstreams, context.now)
         if workstream.is_listed or workstream is latest
     ]
+    listed = (workstream for workstream in context.workstreams if workstream.is_listed)
+    joined_ticket_keys = {loop.key for workstream in listed for loop in workstream.loops if isinstance(loop, Ticket)}
     has_review = False
     for item in ranking.rank_active_items(list_standalone_items(context), today)[:_MAX_CANDIDATE_ITEMS]:
         score = ranking.compute_urgency(item, today)
         if isinstance(item.fact, ReviewRequest):
             score, has_review = min(score, ranking.FURTHER_REVIEW_SCORE) if has_review else score, True
-        if not item.is_newly_stalled:
+        if not item.is_newly_stalled and item.fact.key not in joined_ticket_keys:
             scored.append((score, build_action(item, today)))
     return sorted(scored, key=lambda pair: -pair[0])
 

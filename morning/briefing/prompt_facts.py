@@ -71,6 +71,8 @@ class PromptSelection:
                 "pull_request": workstream.get_pull_request_link()[0],
                 "other_steps": "; ".join(loops[:_MAX_OTHER_STEPS]),
             }
+            if tickets := workstream.evidence.list_open_facts(facts.Ticket):
+                fields |= {"ticket": tickets[0].ticket_key, "ticket_due": str(tickets[0].due_on or "")}
             if plan := get_shown_plan(workstream.evidence, workstream.step):
                 fields |= {"plan_progress": plan.position, "plan_step": plan.text, "plan_written_by": "third party"}
         return {name: value for name, value in fields.items() if value}
@@ -128,7 +130,7 @@ def _get_kind_fields(fact: Fact) -> PromptFact:  # noqa: C901 - one case for eac
             return {"detail": fact.detail}
         case facts.Signal():
             return {"detail": fact.suggestion}
-        case facts.OutputLine():
+        case facts.OutputLine() | facts.Ticket():
             return {"under": fact.section_title}
         case facts.Meeting() | facts.CalendarSummary() | facts.RepositoryState() | facts.Branch():
             return {}

@@ -10,6 +10,7 @@ from morning.core.facts import (
     ReviewRequest,
     SessionItem,
     SuspendedWork,
+    Ticket,
     UnpushedBranch,
 )
 from morning.core.time import RECENT_WORKING_DAY_COUNT, SECONDS_PER_DAY
@@ -40,7 +41,7 @@ _FRESH_RECORD_SCORE = 57
 _DECAY_PER_DAY = 3
 _MIN_RECORD_SCORE = 10
 _SCORES_BY_PULL_REQUEST_STATUS = frozendict(
-    failing=87, changes_requested=86, approved=68, conflicting=62, waiting=_WAITING_SCORE, draft=15
+    failing=87, changes_requested=86, approved=68, conflicting=62, unrequested=60, waiting=_WAITING_SCORE, draft=15
 )
 _BLOCKING_REVIEW_SCORE = 88
 FURTHER_REVIEW_SCORE = 50  # The maximum for each review after the first, so that a queue does not fill the focus.
@@ -135,10 +136,14 @@ def rank_active_items(items: list[OpenItem], today: date) -> list[OpenItem]:
 
 
 def _score_workstream(workstream: Workstream, now: datetime, *, is_latest: bool) -> int:
-    """Return a score that depends only on recency and the merge state, unless its pull request needs the user."""
+    """Return a score that depends only on recency and the merge state, unless its pull request or ticket is urgent."""
     loop = workstream.step.loop
     forge_score = _score_forge_item(loop, now.date()) if isinstance(loop, PullRequest) else 0
-    return max(forge_score, _score_recency(workstream, now.timestamp(), is_latest=is_latest))
+    tickets = [item for item in workstream.evidence.items if isinstance(item.fact, Ticket) and workstream.is_listed]
+    ticket_scores = (
+        compute_urgency(item, now.date()) for item in tickets if workstream.status != "waiting" or item.fact.due_on
+    )
+    return max(forge_score, *ticket_scores, _score_recency(workstream, now.timestamp(), is_latest=is_latest))
 
 
 def _score_recency(workstream: Workstream, now: float, *, is_latest: bool) -> int:

@@ -19,6 +19,7 @@ class Wording(Struct, frozen=True, kw_only=True):
     source_names: list[str]
     mode: BriefingMode
     exclusion_key: str
+    written_at: float = 0
     focus: list[StoredAction] = []
     summaries: dict[str, str] = {}
     bold_moves: list[StoredAction] = []

@@ -23,7 +23,7 @@ app = typer.Typer(rich_markup_mode=None)
 
 _MAX_TITLE_LENGTH = 70
 _INDENT = " " * 8
-_EXCERPT_LABELS = frozendict(prompt="you", pull_request="pull request", loop="closed loop")
+_EXCERPT_LABELS = frozendict(prompt="you", files="edited", pull_request="pull request", loop="closed loop")
 
 
 # A word such as `--force` or `-x` is part of the query, so `-h` cannot be an option: it would match inside `-which`.

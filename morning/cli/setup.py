@@ -133,7 +133,7 @@ def _print_runs(runs: list[RunRecord]) -> None:
 
 
 def _arrange_durations(cells: list[str]) -> list[str]:
-    """Give each phase a column on a terminal. In a pipe they share one, so that the later columns keep their indexes."""
+    """Give each phase a column on a terminal. In a pipe they share one, so that later columns keep their index."""
     return cells if sys.stdout.isatty() else [" ".join(cells)]
 
 

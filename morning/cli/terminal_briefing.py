@@ -93,6 +93,8 @@ def _list_spans(node: SyntaxTreeNode) -> Iterator[Span]:
         case "link":
             target = str(node.attrs["href"])
             yield Link(_get_plain_text(node), unquote(target) if target.startswith("/") else target)
+            if target.startswith("http") and target != _get_plain_text(node):  # Terminal.app ignores hyperlinks.
+                yield from (" ", Code(target))
         case _:
             for span in (*_list_spans(child) for child in node.children):
                 yield Strong(span) if node.type == "strong" and isinstance(span, str) else span

@@ -39,7 +39,11 @@ def build_present_context(
 
 def _list_age_notices(database: Database, now: datetime, results: Mapping[str, SourceResult]) -> list[Problem]:
     notices = []
-    for name in (name for name, result in results.items() if result.problems):
+    for name in (
+        name
+        for name, result in results.items()
+        if result.has_failed or any(problem.scope for problem in result.problems)
+    ):
         fetched_at, product_name = get_fetch_time(database, name), get_forge(name).product_name
         age = f"its data is {format_age(now.timestamp() - fetched_at)} old" if fetched_at else "it may be incomplete"
         notices.append(Problem(ProblemCode.NOTICE, f"{product_name} could not be read, so {age}."))

@@ -208,7 +208,7 @@ def _read_entries(config: Config, now: datetime, session: SessionLocation) -> li
 
 def build_initial_prompt(title: str, entries: list[HistoryEntry]) -> str:
     """Return a prompt with `title` and as many of `entries` as fit: summaries, the first prompt, then the latest."""
-    dialogue = [entry for entry in entries if entry.kind != "summary"]
+    dialogue = [entry for entry in entries if entry.kind in ("prompt", "answer")]
     summaries = [entry for entry in entries if entry.kind == "summary"]
     selected, budget = set(), ByteBudget(_MAX_DIALOGUE_BYTES)
     for entry in dict.fromkeys([*summaries, *dialogue[:1], *reversed(dialogue)]):
@@ -217,7 +217,7 @@ def build_initial_prompt(title: str, entries: list[HistoryEntry]) -> str:
         selected.add(entry)
     record = {
         "topic": title,
-        "omitted_entry_count": len(entries) - len(selected),
+        "omitted_entry_count": len(summaries) + len(dialogue) - len(selected),
         "entries": [_describe_entry(entry) for entry in entries if entry in selected],
     }
     return _build_record_prompt("an earlier session", record)

@@ -11,6 +11,7 @@ from pathlib import Path
 from morning.core.project import Project, resolve_directory
 
 _GIT_DIRECTORY_NAMES = (".git", ".bare")
+_BARE_SETTING = re.compile(rb"(?im)^\s*bare\s*=\s*true")
 _NESTED_WORKTREE = re.compile(r"/(?:\.claude/|\.)worktrees/[^/]*(.*)")
 
 
@@ -25,6 +26,15 @@ class Checkout:
         if self.common_directory.name in _GIT_DIRECTORY_NAMES:
             return self.common_directory.parent
         return Path(resolve_directory(str(self.directory)))
+
+    @property
+    def is_bare(self) -> bool:
+        """True for the directory of a bare repository, which has no working tree of its own."""
+        if self.git_directory != self.common_directory:
+            return False
+        with suppress(OSError):
+            return bool(_BARE_SETTING.search((self.common_directory / "config").read_bytes()))
+        return False
 
     def list_equivalent_paths(self, relative_path: str | Path = "") -> list[Path]:
         """Return `relative_path` in this checkout, and in the main checkout or bare repository that it belongs to."""

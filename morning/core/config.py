@@ -38,7 +38,7 @@ class GitConfig(Struct, frozen=True):
 
 class ForgeConfig(Struct, frozen=True):
     enabled: bool = True
-    repositories: tuple[Annotated[str, Meta(pattern=r"^[^/:]+/[^/:]+$|^\*$")], ...] = ()
+    repositories: tuple[Annotated[str, Meta(pattern=r"^[^/:]+(/[^/:]+)+$|^\*$")], ...] = ()
 
 
 class HeadingsConfig(Struct, frozen=True, forbid_unknown_fields=True):
@@ -68,13 +68,15 @@ class NotesConfig(Struct, frozen=True):
 class SessionsConfig(Struct, frozen=True):
     model: str = "sonnet"  # "" turns the analysis off, and leaves the rules.
     codex: bool = False  # Opt-in, since it sends what was typed to one vendor's tool to another vendor.
+    directories: Annotated[tuple[NonEmpty, ...], Meta(max_length=20)] = ()  # More of Claude Code's config directories.
 
     def is_agent_enabled(self, name: str) -> bool:
         """Return the value of the switch `name`. An agent that has no switch is always read."""
         return getattr(self, name, True)
 
-    def list_enabled_switches(self) -> list[str]:
-        return [name for name in self.__struct_fields__ if getattr(self, name) is True]
+    def list_opt_ins(self) -> list[str]:
+        """Return each switch that is on, and each of `directories`."""
+        return [*(name for name in self.__struct_fields__ if getattr(self, name) is True), *self.directories]
 
 
 class HistoryConfig(Struct, frozen=True):
@@ -128,6 +130,7 @@ class CommandConfig(Struct, frozen=True):
     name: NonEmpty
     run: Annotated[tuple[str, ...], Meta(min_length=1)]
     timeout: Timeout = 30
+    format: Literal["text", "items"] = "text"
 
 
 class Config(Struct, frozen=True):
@@ -141,6 +144,7 @@ class Config(Struct, frozen=True):
     claude: ClaudeConfig = field(default_factory=ClaudeConfig)
     git: GitConfig = field(default_factory=GitConfig)
     github: ForgeConfig = field(default_factory=ForgeConfig)
+    gitlab: ForgeConfig = field(default_factory=ForgeConfig)
     sessions: SessionsConfig = field(default_factory=SessionsConfig)
     history: HistoryConfig = field(default_factory=HistoryConfig)
     notes: NotesConfig = field(default_factory=NotesConfig)
@@ -158,6 +162,10 @@ class Config(Struct, frozen=True):
     @property
     def workspace_path(self) -> Path:
         return self.resolve_path("")
+
+    @property
+    def session_directories(self) -> list[str]:
+        return [str(self.resolve_path(directory)) for directory in self.sessions.directories]
 
     @property
     def latest_briefing_path(self) -> Path:

@@ -18,7 +18,7 @@ from morning.core.paths import abbreviate_home, get_config_path
 _TABLE_TYPES: dict[str, type[Struct]] = {
     field.name: field.type for field in msgspec.structs.fields(Config) if field.default_factory is not msgspec.NODEFAULT
 } | {"commands": CommandConfig}
-_CHOICES_BY_KEY = frozendict(date_order=("dmy", "mdy"), apply=("auto", "review"))
+_CHOICES_BY_KEY = frozendict(date_order=("dmy", "mdy"), apply=("auto", "review"), format=("text", "items"))
 
 
 def load_config() -> Config:

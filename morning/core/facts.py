@@ -27,7 +27,9 @@ type Rule = Literal["promise", "interruption", "error", "question", "plan", "tes
 type BranchStatus = Literal["shared", "new", "unmerged", "merged"]
 type LiveState = Literal["working", "blocked", "idle"]
 type WorkstreamStatus = Literal["needs_you", "running", "in_progress", "waiting", "finished"]
-type PullRequestStatus = Literal["failing", "changes_requested", "conflicting", "approved", "waiting", "draft"]
+type PullRequestStatus = Literal[
+    "failing", "changes_requested", "conflicting", "unrequested", "approved", "waiting", "draft"
+]
 
 SESSION_ITEMS_SOURCE = "session items"  # The `source` of the items that the rules and the analysis find in sessions.
 
@@ -249,6 +251,14 @@ class AssignedIssue(ForgeItem, frozen=True, kw_only=True, tag="issue"):
     pass
 
 
+class Ticket(BaseOpenItem, frozen=True, kw_only=True, tag="ticket"):
+    """An item that one of the user's commands lists. All of its text is third-party text, except `ticket_key`."""
+
+    section_title: Name
+    ticket_key: Name = ""  # Its id, if that is shaped like "ABC-123".
+    url: str = ""
+
+
 class ForgeRemainder(BaseFact, frozen=True, kw_only=True, tag="github_count"):
     """`text` counts what a forge's source does not name. The tag is a released JSON value."""
 
@@ -412,7 +422,7 @@ WorkEvent = ActivityEvent | SessionReport | ReportEntry | MergedPullRequest
 Event = WorkEvent | Story | ClaudeCodeChange
 NoteItem = Task | Deadline | Decision | WaitingItem
 GitItem = UnpushedBranch | SuspendedWork  # The repository itself shows whether it is finished.
-OpenItemFact = NoteItem | SessionItem | GitItem | PullRequest | ReviewRequest | AssignedIssue
+OpenItemFact = NoteItem | SessionItem | GitItem | PullRequest | ReviewRequest | AssignedIssue | Ticket
 CalendarFact = Meeting | CalendarSummary
 # What workstreams are computed from.
 WorkSnapshot = RepositoryState | Branch | BranchSession | UncommittedChanges | Plan
@@ -439,10 +449,10 @@ def is_pull_request_link(fact: Fact) -> bool:
 
 
 def get_item_url(fact: Fact) -> str:
-    """Return the URL of the pull request or issue of `fact`, or ""."""
+    """Return the URL of the pull request, issue or ticket of `fact`, or ""."""
     if isinstance(fact, SessionItem) and fact.pull_request:
         return fact.pull_request.url
-    return fact.url if isinstance(fact, ForgeItem) else ""
+    return fact.url if isinstance(fact, ForgeItem | Ticket) else ""
 
 
 def outlives_branch(fact: Fact) -> bool:

@@ -28,6 +28,7 @@ class SessionLocation(Struct, frozen=True, omit_defaults=True, tag="session"):
     session_id: str
     directory: str  # Where it is resumed.
     tool: str = "claude"  # The `Agent.name`.
+    agent_home: str = ""  # The agent's config directory that has the session. Empty for the primary one.
 
 
 class CommandLocation(Struct, frozen=True, tag="command"):

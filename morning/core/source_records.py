@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from morning.core.config import Config
 from morning.core.errors import Problem
-from morning.core.facts import Fact
+from morning.core.facts import AssignedIssue, Fact, PullRequest, ReviewRequest
 from morning.core.locations import Location
 from morning.core.project import Project
 from morning.core.session_digest import SessionDigest
@@ -109,6 +109,7 @@ class SourceRequest(Struct, frozen=True, kw_only=True):
     state: str = ""  # The JSON that this source stored in its last run.
     refused_edits: list[MemoryEdit] = []  # Rejected or undone, oldest first. Only the memory source gets them.
     item_scopes: list[str] = []  # The scopes in which this source has stored open items.
+    forge_items: list[PullRequest | ReviewRequest | AssignedIssue] = []  # Those of them that a forge listed.
     reminder_dates: ReminderDates = {}  # Only the notes source gets them.
     postponed_session_ids: list[str] = []  # Sessions that wait for the analysis, however old they are.
     tombstones: dict[str, float] = {}  # What `forget` removed, as in `RetentionPolicy`.

@@ -1,5 +1,6 @@
 """Opens `history.db`, reads its documents, and quarantines it if it is damaged."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -26,9 +27,8 @@ from morning.state.connection import (
 from morning.state.database import create_private_file
 from morning.state.migrations import get_schema_version
 
-_HISTORY_FORMAT = 1
-# `writes.py` keeps `entries_index` synchronised. Triggers would write one index segment for each row.
-_SCHEMA = f"""
+HISTORY_FORMAT = 2
+_SCHEMA = """
 CREATE TABLE documents (
     id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, title TEXT NOT NULL, project TEXT NOT NULL,
     directories JSON TEXT NOT NULL, session_id TEXT NOT NULL, transcript_path TEXT NOT NULL, location JSON TEXT,
@@ -37,16 +37,25 @@ CREATE TABLE entries (
     id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, occurred_at REAL NOT NULL,
     document_id INTEGER NOT NULL, text TEXT NOT NULL);
 CREATE INDEX entries_by_document ON entries (document_id, occurred_at);
-CREATE VIRTUAL TABLE entries_index USING fts5(
-    text, content = 'entries', content_rowid = 'id', tokenize = 'unicode61 remove_diacritics 2');
 CREATE TABLE indexed_transcripts (
     version_key TEXT PRIMARY KEY, session_id TEXT NOT NULL, is_cut_off INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE index_state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 DROP TABLE IF EXISTS session_digests;
 CREATE TABLE session_digests (
-    path TEXT PRIMARY KEY, exclusion_key TEXT NOT NULL, started_at REAL NOT NULL, digest TEXT NOT NULL);
-PRAGMA user_version = {_HISTORY_FORMAT}
+    path TEXT PRIMARY KEY, exclusion_key TEXT NOT NULL, started_at REAL NOT NULL, digest TEXT NOT NULL)
 """
+# `writes.py` keeps the index synchronised. Triggers would write one index segment for each row.
+# Format 1 had the same tables, and an index with no stemming and no segmentation.
+_INDEX_SCHEMA = f"""
+DROP TABLE IF EXISTS entries_index;
+CREATE VIEW segmented_entries AS SELECT *, segment_text(text) AS tokens FROM entries;
+CREATE VIRTUAL TABLE entries_index USING fts5(
+    tokens, content = 'segmented_entries', content_rowid = 'id', tokenize = 'porter unicode61 remove_diacritics 2');
+INSERT INTO entries_index (entries_index) VALUES ('rebuild');
+PRAGMA user_version = {HISTORY_FORMAT}
+"""
+# Chinese and Japanese have no spaces between words, and SQLite's trigram tokenizer finds no word of two characters.
+_UNSPACED_CHARACTER = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f]")
 
 UNRECOVERED_SUFFIX = "-unrecovered"  # Of an empty file beside a damaged copy whose rows have not been read yet.
 
@@ -63,7 +72,9 @@ def open_history(mode: Literal["read", "write"], config: Config) -> Iterator[Dat
             create_private_file(path)
         with closing(connect_to_file(path) if mode == "write" else _connect_read_only(path)) as database:
             database.execute("PRAGMA temp_store = MEMORY")  # No text may reach a temporary file.
-            _create_tables(database)
+            database.create_function("segment_text", 1, segment_text, deterministic=True)
+            if mode == "write" or not _read_format(database):
+                _migrate_history(database)
             database.config = config
             yield database
     except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -77,24 +88,34 @@ def open_history(mode: Literal["read", "write"], config: Config) -> Iterator[Dat
 def _connect_read_only(path: Path) -> Database:
     if path.exists():
         with closing(connect_to_file(path, read_only=True)) as database:
-            if _has_tables(database):
+            if _read_format(database):
                 return connect_to_file(path, read_only=True)
     return connect_to_memory()
 
 
-def _has_tables(database: Database) -> bool:
-    if (version := get_schema_version(database)) > _HISTORY_FORMAT:
+def segment_text(text: str) -> str:
+    """Return `text` with each Chinese or Japanese character as a token, so that a word of any length is a phrase.
+
+    The separator is a control character, which stored text never has and an excerpt drops.
+    """
+    return text if text.isascii() else _UNSPACED_CHARACTER.sub("\x02\\g<0>\x02", text)
+
+
+def _read_format(database: Database) -> int:
+    """Return the format of the history, or 0 if it has no tables yet."""
+    if (version := get_schema_version(database)) > HISTORY_FORMAT:
         raise MorningError(f"history.db has format {version}, from a newer morning.", "Upgrade morning.")
-    return version == _HISTORY_FORMAT
+    return version
 
 
-def _create_tables(database: Database) -> None:
-    if _has_tables(database):
+def _migrate_history(database: Database) -> None:
+    if _read_format(database) == HISTORY_FORMAT:
         return
     with begin_transaction(database):
-        if not _has_tables(database):  # Another process may have been first.
-            for statement in _SCHEMA.split(";"):
-                database.execute(statement)
+        # Read again, because another process may have been first.
+        schemas = {0: [_SCHEMA, _INDEX_SCHEMA], 1: [_INDEX_SCHEMA]}.get(_read_format(database), [])
+        for statement in (*schema.split(";") for schema in schemas):
+            database.execute(statement)
 
 
 def select_documents(

@@ -14,7 +14,13 @@ from morning.core.session_digest import DIGEST_VERSION
 from morning.core.source_records import ProgressCallback, SourceResult, get_path_version
 from morning.core.text import compute_key, format_count
 from morning.core.time import SECONDS_PER_DAY
-from morning.history.database import delete_database_files, list_damaged_copies, open_history, select_documents
+from morning.history.database import (
+    HISTORY_FORMAT,
+    delete_database_files,
+    list_damaged_copies,
+    open_history,
+    select_documents,
+)
 from morning.history.retention import (
     EXPIRY_WARNING_DAYS,
     RetentionPolicy,
@@ -57,7 +63,7 @@ class _IndexState(Struct, frozen=True):
     """The inputs of the last complete update."""
 
     state_version: str = ""  # The change time of `state.db`.
-    settings_key: str = ""  # Covers the date, `history.days` and `cleanupPeriodDays`.
+    settings_key: str = ""  # Covers the date, `history.days`, `cleanupPeriodDays` and the format.
     exclusion_key: str = ""
     tombstones_key: str = ""
     cutoff: float = 0
@@ -89,7 +95,7 @@ def _update_if_outdated(
         compute_key(file.path, file.version, exclusion_key, DIGEST_VERSION): file
         for file in reversed(list_transcripts(config, SourceResult()))
     }
-    settings_key = compute_key(now.date(), config.history.days, get_shortened_retention_days(config))
+    settings_key = compute_key(now.date(), config.history.days, get_shortened_retention_days(config), HISTORY_FORMAT)
     state_version = str(get_path_version(str(get_database_path())))
     with open_history("read", config) as history:
         stored = _get_index_state(history)

@@ -10,7 +10,7 @@ from morning.core.project import Project
 from morning.core.source_records import ExclusionCheck
 from morning.core.text import ID_LENGTH, compute_key
 
-type EntryKind = Literal["prompt", "answer", "summary", "commit", "pull_request", "report", "loop"]
+type EntryKind = Literal["prompt", "answer", "summary", "files", "commit", "pull_request", "report", "loop"]
 
 
 class HistoryEntry(Struct, frozen=True):

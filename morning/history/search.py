@@ -17,7 +17,7 @@ from morning.core.errors import DamagedDatabaseError, MorningError, UsageError
 from morning.core.locations import DirectoryLocation, Location
 from morning.core.text import collapse_whitespace, remove_control_characters
 from morning.core.time import get_local_date
-from morning.history.database import open_history, select_documents
+from morning.history.database import open_history, segment_text, select_documents
 from morning.history.indexing import update_history
 from morning.history.records import EntryKind, HistoryDocument
 from morning.state.connection import Database, encode_json, select_values
@@ -45,7 +45,9 @@ class SearchQuery(Struct, frozen=True):
     @property
     def expressions(self) -> list[str]:
         """An FTS5 string for each term. FTS5 tokenizes it like the text, so `fx.py` is two tokens in sequence."""
-        return [f'"{term}"*' if self.matches_prefixes and _is_prefix(term) else f'"{term}"' for term in self.terms]
+        return [
+            f'"{segment_text(term)}"{"*" if self.matches_prefixes and _is_prefix(term) else ""}' for term in self.terms
+        ]
 
 
 class SearchFilter(Struct, frozen=True, kw_only=True):
@@ -213,7 +215,9 @@ def _build_hit(
     matches: list[EntryMatch],
 ) -> SearchHit:
     # A summary mostly repeats the title, and a prompt identifies a session better than an answer does.
-    matches = sorted(matches, key=lambda match: (match.kind == "summary", match.kind == "answer", -match.relevance))
+    matches = sorted(
+        matches, key=lambda match: (match.kind == "summary", match.kind in ("answer", "files"), -match.relevance)
+    )
     kinds_by_entry_id = {match.entry_id: match.kind for match in matches}
     excerpts = [
         Excerpt(kind, _select_excerpt(history, query, entry_id))

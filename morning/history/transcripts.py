@@ -94,6 +94,8 @@ def _build_entries(digest: SessionDigest) -> Iterator[HistoryEntry]:
             yield HistoryEntry(compute_prompt_key(prompt), "prompt", prompt.timestamp, prompt.text)
         key = compute_key("answer", turn.prompts[0].id if turn.prompts else "", turn.started_at)
         yield HistoryEntry(key, "answer", turn.ended_at, turn.answer)
+        names = (path.removeprefix(f"{digest.start_directory}/") for path in turn.edited_files)
+        yield HistoryEntry(compute_key("files", key), "files", turn.ended_at, ", ".join(names))
     if digest.turns:
         text = "\n".join(filter(None, (digest.custom_title or digest.generated_title, digest.recap)))
         yield HistoryEntry(compute_key("title", digest.session_id), "summary", digest.last_activity_at, text)

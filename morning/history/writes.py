@@ -85,12 +85,14 @@ def _insert_entries(database: Database, rows: list[tuple[object, ...]]) -> None:
     [last_id] = select_values(database, "SELECT coalesce(max(id), 0) FROM entries")
     statement = "INSERT OR IGNORE INTO entries (key, kind, occurred_at, text, document_id) VALUES (?, ?, ?, ?, ?)"
     database.executemany(statement, rows)
-    database.execute("INSERT INTO entries_index (rowid, text) SELECT id, text FROM entries WHERE id > ?", (last_id,))
+    database.execute(
+        "INSERT INTO entries_index (rowid, tokens) SELECT id, tokens FROM segmented_entries WHERE id > ?", (last_id,)
+    )
 
 
 def _delete_entries(database: Database, condition: str, *parameters: object) -> None:
-    selection = f"SELECT 'delete', id, text FROM entries WHERE {condition}"
-    database.execute(f"INSERT INTO entries_index (entries_index, rowid, text) {selection}", parameters)
+    selection = f"SELECT 'delete', id, tokens FROM segmented_entries WHERE {condition}"
+    database.execute(f"INSERT INTO entries_index (entries_index, rowid, tokens) {selection}", parameters)
     database.execute(f"DELETE FROM entries WHERE {condition}", parameters)
 
 

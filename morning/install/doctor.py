@@ -5,11 +5,12 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from morning.core.config import Config
 from morning.core.config_file import load_config
 from morning.core.errors import MorningError
-from morning.core.paths import abbreviate_home, get_config_path
+from morning.core.paths import abbreviate_home, get_claude_path, get_config_path
 from morning.install.access_checks import (
     INSTALL_HINT,
     RUN_IN_PROGRESS_HINT,
@@ -53,6 +54,7 @@ def run_checks(now: datetime, scheduler: Scheduler | None) -> Iterator[CheckResu
     if vault_notice := build_vault_notice(config):
         yield report_success("notes", vault_notice)
     yield from _check_optional_agents(config)
+    yield from _check_unlisted_directories(config)
     yield _check_claude_version(config)
     for name, results in (
         ("schedule", _check_job(config, now, scheduler)),
@@ -71,13 +73,24 @@ def run_checks(now: datetime, scheduler: Scheduler | None) -> Iterator[CheckResu
 
 def _check_optional_agents(config: Config) -> Iterator[CheckResult]:
     for name in AGENTS:
-        if not (hasattr(config.sessions, name) and has_transcripts(get_agent(name))):
+        if not (hasattr(config.sessions, name) and has_transcripts(config, get_agent(name))):
             continue
         if config.sessions.is_agent_enabled(name):
             yield report_success(name, f"sessions are read (sessions.{name})")
         else:
             hint = f"`{name} = true` under [sessions] reads them and sends excerpts to Claude"
             yield report_success(name, f"sessions found, but not read; {hint}")
+
+
+def _check_unlisted_directories(config: Config) -> Iterator[CheckResult]:
+    """Mention each config directory of Claude Code, under a usual name, whose sessions are not read."""
+    listed = set(map(os.path.realpath, (get_claude_path(), *config.session_directories)))
+    for directory in sorted(*Path.home().glob(pattern) for pattern in (".claude*/", ".config/claude*/")):
+        if os.path.realpath(directory) not in listed and any(directory.glob("projects/*/*.jsonl")):
+            name = abbreviate_home(directory)
+            yield report_success(
+                "sessions", f'{name} has sessions that are not read; add "{name}" to sessions.directories'
+            )
 
 
 def _check_claude_version(config: Config) -> CheckResult:

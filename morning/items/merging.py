@@ -31,6 +31,7 @@ _KINDS_BY_PRECEDENCE = (
     "pull_request",
     "review",
     "issue",
+    "ticket",
     "suspended",
 )
 

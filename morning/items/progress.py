@@ -5,7 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 
-from morning.core.facts import Commit, ForgeItem, GitItem, OpenItemFact, Priority, ReportEntry, SessionItem, WorkEvent
+from morning.core.facts import (
+    Commit,
+    ForgeItem,
+    GitItem,
+    OpenItemFact,
+    Priority,
+    ReportEntry,
+    SessionItem,
+    Ticket,
+    WorkEvent,
+)
 from morning.core.text import Words, compute_key, extract_keywords
 from morning.items.merging import OpenItem
 
@@ -76,7 +86,7 @@ def attach_completion_evidence(items: Sequence[OpenItem], new_events: Sequence[W
     index = KeywordIndex([event for event in new_events if _can_complete_item(event)])
     question_count = 0
     for item in items:
-        is_eligible = not (item.looks_done or isinstance(item.fact, GitItem | ForgeItem))
+        is_eligible = not (item.looks_done or isinstance(item.fact, GitItem | ForgeItem | Ticket))
         if question_count < _MAX_COMPLETION_QUESTIONS and is_eligible:
             item.completion_evidence = _find_completion(index, item.fact)
             question_count += bool(item.completion_evidence)
@@ -104,6 +114,6 @@ def flag_stalled_items(
         # An item from a session expires or, as a dated promise, is listed as overdue. Neither needs a second notice.
         has_other_notice = isinstance(fact, SessionItem) and (fact.due_on or not fact.is_commitment)
         may_be_finished = item.completion_evidence or item.looks_done
-        if not (is_planned or has_other_notice or may_be_finished or isinstance(fact, ForgeItem)):
+        if not (is_planned or has_other_notice or may_be_finished or isinstance(fact, ForgeItem | Ticket)):
             item.is_collapsed = shown_dates.get(get_stall_notice_key(item), date.min) >= item.last_changed_on
             item.is_newly_stalled = not item.is_collapsed and count_idle_days(item, working_days) >= STALL_WORKING_DAYS

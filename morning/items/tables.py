@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
-from morning.core.facts import Fact, OpenItemFact, PullRequest
+from morning.core.facts import AssignedIssue, Fact, OpenItemFact, PullRequest, ReviewRequest
 from morning.core.source_records import ExclusionCheck
 from morning.state.connection import Database, Table, execute_statement, replace_rows, select_records, select_values
 
@@ -103,3 +103,8 @@ def mark_items_shown(database: Database, facts: Iterable[Fact]) -> None:
 
 def get_shown_item_keys(database: Database) -> set[str]:
     return set(select_values(database, "SELECT key FROM shown_items"))
+
+
+def list_forge_items(database: Database, source: str) -> list[PullRequest | ReviewRequest | AssignedIssue]:
+    facts = (old.fact for old in get_occurrences(database, source) if not old.removed_on)
+    return [fact for fact in facts if isinstance(fact, PullRequest | ReviewRequest | AssignedIssue)]

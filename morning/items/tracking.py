@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 
 from msgspec.structs import replace
 
-from morning.core.facts import OpenItemFact, SessionItem, SuspendedWork, get_parent_titles, is_checked
+from morning.core.facts import OpenItemFact, SessionItem, SuspendedWork, Ticket, get_parent_titles, is_checked
 from morning.core.locations import FileLocation
 from morning.core.source_records import SourceResult
 from morning.items.identity import assign_keys
@@ -155,7 +155,7 @@ def _keep_report_date(fact: OpenItemFact, old: OpenItemFact) -> OpenItemFact:
 
 
 def _get_detail(fact: OpenItemFact) -> str:
-    return "" if isinstance(fact, SessionItem | SuspendedWork) else fact.detail
+    return "" if isinstance(fact, SessionItem | SuspendedWork | Ticket) else fact.detail
 
 
 def _compute_last_change(fact: OpenItemFact, old: ItemOccurrence | None, today: date, *, is_known: bool) -> date:

@@ -56,7 +56,8 @@ def is_excluded(config: Config, subject: ExclusionSubject) -> bool:
         case BaseFact():
             return any(is_excluded(config, part) for part in (subject.location, subject.project, subject.scope))
         case SessionLocation():
-            return not config.sessions.is_agent_enabled(subject.tool)
+            is_listed = not subject.agent_home or subject.agent_home in config.session_directories
+            return not (config.sessions.is_agent_enabled(subject.tool) and is_listed)
         case Project() if config.exclude:
             if not subject.directory and _compile_name_matcher(config.exclude).search(subject.name):
                 return True
@@ -76,8 +77,8 @@ def can_exclude_descendant(config: Config, directory: Path) -> bool:
 
 
 def compute_exclusion_key(config: Config) -> str:
-    """Return a hash that changes whenever `exclude`, the target of an excluded symlink or an agent's switch does."""
-    return compute_key(*sorted(_list_resolved_globs(config.exclude)), *config.sessions.list_enabled_switches())
+    """Return a hash that changes whenever `exclude`, the target of an excluded symlink or an opt-in does."""
+    return compute_key(*sorted(_list_resolved_globs(config.exclude)), *config.sessions.list_opt_ins())
 
 
 @cache

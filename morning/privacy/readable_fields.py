@@ -30,6 +30,7 @@ from morning.core.facts import (
     Signal,
     Story,
     SuspendedWork,
+    Ticket,
     UncommittedChanges,
     UnpushedBranch,
     WorkstreamFact,
@@ -92,6 +93,11 @@ def _select_readable_text(fact: Fact) -> dict[str, object]:  # noqa: C901 - one 
         case ForgeItem():  # Only its title can be third-party text.
             title = "" if fact.is_untrusted else format_safe_title(fact.title, "")
             return {"text": fact.text, "detail": fact.detail, "title": title, "is_untrusted": False}
+        case Ticket():
+            text = (
+                f"Ticket {fact.ticket_key}" if fact.ticket_key else f"A ticket from your {fact.section_title} command"
+            )
+            return {"text": text, "ticket_key": fact.ticket_key, "url": "", "location": None, "is_untrusted": False}
         case CalendarSummary() | ForgeRemainder():
             return {"text": fact.text}
         case Plan():

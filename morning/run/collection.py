@@ -20,7 +20,7 @@ from morning.core.source_records import (
 )
 from morning.core.text import format_count
 from morning.core.time import TimeWindow, compute_next_window, get_day_start
-from morning.items.tables import get_item_scopes
+from morning.items.tables import get_item_scopes, list_forge_items
 from morning.items.tracking import skip_future_scopes, track_open_items
 from morning.run.rescans import compute_config_key, compute_request_key, find_changed_paths, select_repositories
 from morning.sessions.tables import list_postponed_session_ids
@@ -248,6 +248,7 @@ class SourceCollector:
             state=source_states.get_source_state(self.database, source.name),
             refused_edits=list_refused_edits(self.database) if source.name == "memory" else [],
             item_scopes=get_item_scopes(self.database, source.name),
+            forge_items=list_forge_items(self.database, source.name) if source.name in FORGES else [],
             postponed_session_ids=list_postponed_session_ids(self.database) if source.name == "sessions" else [],
             tombstones=get_tombstones(self.database),
             known_checkouts=get_known_checkouts(self.database),

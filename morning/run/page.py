@@ -7,6 +7,7 @@ from pathlib import Path
 lazy import traceback
 
 import msgspec
+from msgspec.structs import replace
 
 from morning.briefing.files import (
     append_signature,
@@ -20,8 +21,10 @@ from morning.briefing.tables import get_briefing
 from morning.core.config import Config
 from morning.core.errors import MorningError
 from morning.core.text import compute_key
+from morning.sources.forges.registry import FORGES, list_logged_in_hosts
 from morning.state.connection import Database
 from morning.state.database import open_database
+from morning.state.source_states import get_fetch_time
 from morning.system.files import acquire_lock, read_optional_text, write_files_atomically
 lazy from morning.briefing.assembly import Briefing, build_document
 lazy from morning.briefing.context import BriefingContext
@@ -70,7 +73,7 @@ def rewrite_page(config: Config, now: datetime, *, reads_sources: bool = False, 
             if reads_sources:
                 refresh_work_sources(config, now, database, needs_status=True)
             if fetches_forges:
-                refresh_forges(config, now, database)
+                refresh_forges(config, now, database, is_user_waiting=False)
             with acquire_lock("page", blocking=True):  # It covers the read, so that the later state is written last.
                 _write_latest_page(config, now, database)
     except Exception:
@@ -84,6 +87,9 @@ def _write_latest_page(config: Config, now: datetime, database: Database) -> Non
     wording = msgspec.json.decode(record.wording, type=Wording)
     if wording.exclusion_key != (exclusion_key := compute_exclusion_key(config)):  # It may name what is now excluded.
         wording = Wording(source_names=wording.source_names, mode=wording.mode, exclusion_key=exclusion_key)
+    fetched_names = [name for name in FORGES if get_fetch_time(database, name) > wording.written_at]
+    hosts = {*list_logged_in_hosts(name) for name in fetched_names}
+    wording = replace(wording, problems=[problem for problem in wording.problems if problem.scope not in hosts])
     context = build_stored_context(config, now, database, source_names=wording.source_names, mode=wording.mode)
     document = build_document(context, restore_focus(context, wording), wording)
     path = get_page_path(config.latest_briefing_path)

@@ -48,15 +48,18 @@ def refresh_changed_sources(
     return collector.results
 
 
-def refresh_forges(config: Config, now: datetime, database: Database) -> dict[str, SourceResult]:
-    """Fetch each forge whose data is not recent, within a short timeout. Return the results of those."""
+def refresh_forges(
+    config: Config, now: datetime, database: Database, *, is_user_waiting: bool = True
+) -> dict[str, SourceResult]:
+    """Fetch each forge whose data is not recent. Return the results of those."""
     names = [
         name
         for name in list_enabled_forges(config)
         if not 0 <= now.timestamp() - get_fetch_time(database, name) <= _MAX_FORGE_AGE_SECONDS
         if list_logged_in_hosts(name)
     ]
-    config = replace(config, source_timeout=min(config.source_timeout, _FORGE_TIMEOUT_SECONDS))
+    if is_user_waiting:
+        config = replace(config, source_timeout=min(config.source_timeout, _FORGE_TIMEOUT_SECONDS))
     collector = SourceCollector(config, now, database)
     if names:
         anyio.run(collector.refresh_forges, names)
@@ -104,4 +107,4 @@ def build_stored_context(
 
 
 def _list_work_sources(config: Config) -> list[str]:
-    return [*LOCAL_SOURCE_NAMES, *list_enabled_forges(config)]
+    return [*LOCAL_SOURCE_NAMES, *list_enabled_forges(config), "commands"]

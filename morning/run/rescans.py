@@ -52,6 +52,8 @@ def select_repositories(
         directory = path.partition("/.git/")[0] if "/.git/" in path else os.path.dirname(path)
         selected.add(directory)
         needs_search = needs_search or directory not in known
+        if "/.git/modules/" in path:  # It is a submodule's.
+            selected.update(other for other in known if other.startswith(f"{directory}/"))
     return RepositorySelection(
         checkout_directories=[*known[directory].worktrees.values() for directory in sorted(selected & known.keys())],
         idle_directories=sorted(known.keys() - selected),

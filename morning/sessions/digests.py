@@ -22,7 +22,7 @@ from morning.core.text import compute_key, remove_control_characters
 from morning.privacy.exclusion import compute_exclusion_key, is_path_excluded
 from morning.privacy.sanitization import sanitize_prose
 from morning.sessions.agents.parser import MAX_TITLE_LENGTH
-from morning.sessions.agents.records import MAX_LINE_BYTES, READ_BUFFER_BYTES
+from morning.sessions.agents.records import MAX_LINE_BYTES, open_transcript
 from morning.sessions.discovery import TranscriptFile, list_transcripts
 from morning.sessions.moved_projects import ProjectLocator
 from morning.sessions.projects import build_session_project, list_referenced_directories
@@ -128,7 +128,7 @@ class _DigestLoader:
             included_paths.add(path)
             return False
 
-        with open(file.path, "rb", buffering=READ_BUFFER_BYTES) as stream:
+        with open_transcript(file.path) as stream:
             if _compute_checksum(stream, digest.parser_state.offset) != digest.parser_state.checksum:
                 digest = self._build_empty_digest(file, None)
             state = digest.parser_state
@@ -169,7 +169,8 @@ class _DigestLoader:
 
 def _compute_checksum(stream: BinaryIO, offset: int) -> int:
     start = max(0, offset - _CHECKSUM_BYTES)
-    return zlib.crc32(os.pread(stream.fileno(), offset - start, start))
+    stream.seek(start)
+    return zlib.crc32(stream.read(offset - start))
 
 
 def _list_parse_problems(digest: SessionDigest) -> list[Problem]:
@@ -210,7 +211,8 @@ def list_typed_prompts(request: SourceRequest, start: float, end: float) -> list
     A prompt that a fork inherited is listed once. An unreadable transcript is skipped: the sessions source reports it.
     """
     transcripts = list_transcripts(request.config, SourceResult())
-    files = sorted(file for file in transcripts if file.agent.updates_memory and file.modified_at >= start)
+    recent = (file for file in transcripts if file.agent.updates_memory and file.modified_at >= start)
+    files = sorted(file for file in recent if not file.agent.get_other_home(file.path))  # It may be another account's.
     prompts = [
         TypedPrompt(digest.session_id, digest.start_directory, digest.main_checkout, prompt.timestamp, prompt.text)
         for digest in remove_inherited_turns(load_digests(files, request).digests)

@@ -1,6 +1,7 @@
 """Lists the transcripts of each agent, and the directories in which their sessions started."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from functools import cache
 from msgspec.structs import replace
 
 from morning.core.config import Config
-from morning.core.errors import Problem
+from morning.core.errors import Problem, ProblemCode
+from morning.core.paths import abbreviate_home
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key
 from morning.core.time import SECONDS_PER_DAY
@@ -44,40 +46,72 @@ class TranscriptFile:
 
 
 def list_transcripts(config: Config, result: SourceResult) -> list[TranscriptFile]:
-    """Return all transcripts, newest first. Add the watched paths and any problems to `result`."""
-    return sorted([*_read_transcript_files(agent, result) for agent in list_enabled_agents(config)], reverse=True)
+    """Return one transcript of each session, newest first. Add the watched paths and any problems to `result`."""
+    copies = defaultdict[tuple[str, ...], list[TranscriptFile]](list)
+    for agent in list_enabled_agents(config):
+        for file in _read_transcript_files(config, agent, result):
+            project = os.path.basename(file.directory) if agent.has_project_directories else ""
+            copies[file.tool, file.session_id, project].append(file)
+    # Of equal copies, the first is in the primary directory.
+    files = (
+        max(group, key=lambda file: file.agent.rank_copy(file.size, file.modified_at)) for group in copies.values()
+    )
+    return sorted(files, reverse=True)
 
 
-def has_transcripts(agent: Agent) -> bool:
+def list_missing_directory_problems(config: Config) -> list[Problem]:
+    return [
+        Problem(
+            ProblemCode.PATH_UNREADABLE,
+            f"{abbreviate_home(directory)} in sessions.directories has no projects directory.",
+            "Name a config directory of Claude Code, such as ~/.claude-work.",
+            scope=directory,
+        )
+        for directory in config.session_directories
+        if not os.path.isdir(f"{directory}/projects")
+    ]
+
+
+def has_transcripts(config: Config, agent: Agent) -> bool:
     """Return whether `agent` has recorded a session. No file is opened."""
-    return any(_find_transcript_entries(agent, SourceResult()))
+    return any(_find_transcript_entries(config, agent, SourceResult()))
 
 
-def _read_transcript_files(agent: Agent, result: SourceResult) -> Iterator[TranscriptFile]:
-    titles = agent.read_titles(result)
-    for entry in _find_transcript_entries(agent, result):
+def _read_transcript_files(config: Config, agent: Agent, result: SourceResult) -> Iterator[TranscriptFile]:
+    titles, ignored_ids = agent.read_titles(result), agent.list_ignored_session_ids(result)
+    for entry in _find_transcript_entries(config, agent, result):
         with suppress(OSError):  # A transcript may be deleted or archived at any time.
-            if not entry.is_file():
+            session_id = agent.get_session_id(entry.name.rpartition(".jsonl")[0])
+            if session_id in ignored_ids or not entry.is_file():
                 continue
             result.watch_path(entry.path)
-            stat, session_id = entry.stat(), agent.get_session_id(entry.name.removesuffix(".jsonl"))
+            stat = entry.stat()
             title = None if titles is None else titles.get(session_id, "")
             version = f"{stat.st_size} {stat.st_ctime_ns} {compute_key(title) if title else ''}"
             yield TranscriptFile(stat.st_mtime, entry.path, version, stat.st_size, agent.name, session_id, title)
 
 
-def _find_transcript_entries(agent: Agent, result: SourceResult) -> Iterator[os.DirEntry[str]]:
-    for root, depth in agent.list_transcript_roots().items():
+def _find_transcript_entries(config: Config, agent: Agent, result: SourceResult) -> Iterator[os.DirEntry[str]]:
+    for root, depth in agent.list_transcript_roots(config).items():
         entries = _scan_directory(root, result)
         for _ in range(depth):
             entries = [*_scan_directory(entry.path, result) for entry in entries]
-        yield from (entry for entry in entries if entry.name.endswith(".jsonl") and entry.path.isprintable())
+        yield from (
+            entry for entry in entries if entry.name.endswith((".jsonl", ".jsonl.zst")) and entry.path.isprintable()
+        )
 
 
 def find_recent_project_directories(request: SourceRequest) -> list[str]:
     """Return the directories with a recent session, newest first, except those that `request.config` excludes."""
     directories = find_start_directories(request.config, request.window.start - RETENTION_SECONDS)
     return [directory for directory in directories if not is_path_excluded(request.config, directory)]
+
+
+def list_project_transcripts(config: Config, main_directory: str, modified_since: float) -> list[TranscriptFile]:
+    """Return the transcripts of the sessions that started in the project `main_directory`, oldest first."""
+    files = sorted(file for file in list_transcripts(config, SourceResult()) if file.modified_at >= modified_since)
+    keys = {key for key, cwd in _map_start_directories(files).items() if resolve_main_checkout(cwd) == main_directory}
+    return [file for file in files if not keys.isdisjoint((file.directory, file.path))]
 
 
 def hide_excluded_transcripts(config: Config, files: list[TranscriptFile], result: SourceResult) -> None:

@@ -15,6 +15,7 @@ from morning.core.facts import (
     ForgeItem,
     OpenItemFact,
     SessionItem,
+    Ticket,
     WorkEvent,
     is_commitment,
     is_pull_request_link,
@@ -58,7 +59,7 @@ class SessionItemStore:
 
     def list_items(self) -> list[OpenItem]:
         """Return the items in any state. A forge's are left out, so that the analysis gets no third-party text."""
-        occurrences = [old for old in get_occurrences(self._database) if not isinstance(old.fact, ForgeItem)]
+        occurrences = [old for old in get_occurrences(self._database) if not isinstance(old.fact, ForgeItem | Ticket)]
         return merge_occurrences(occurrences, get_overrides(self._database), self._today)
 
     def list_open_facts(self) -> list[SessionItem]:

@@ -36,7 +36,7 @@ def _build_task_list(digest: SessionDigest, result: SourceResult) -> Plan | None
     if any(later.edited_files and later.ending == "completed" for later in later_turns):
         return None
     # Task files outrank the transcript, which lacks the updates of subagents. They may postdate an excluded turn.
-    stored_tasks = [] if digest.is_cut_off else get_agent(digest.tool).read_tasks(digest.session_id, result)
+    stored_tasks = [] if digest.is_cut_off else get_agent(digest.tool).read_tasks(digest.path, result)
     tasks = [task for task in stored_tasks or digest.current_tasks if task.text and task.status != "deleted"]
     is_unused = digest.turns[-1].ending == "completed" and all(task.status == "pending" for task in tasks)
     if not tasks or is_unused:

@@ -11,6 +11,7 @@ from morning.core.locations import SessionLocation
 from morning.core.project import Project
 from morning.core.session_digest import SessionDigest
 from morning.privacy.sanitization import sanitize_line
+from morning.sessions.agents.registry import get_agent
 
 _MAX_OUTSIDE_DEPTH = 12
 
@@ -30,7 +31,9 @@ def build_session_location(digest: SessionDigest) -> SessionLocation:
     """Return where the session can be resumed. For a removed worktree, that is the main checkout."""
     is_present = os.path.isdir(digest.start_directory)
     directory = digest.start_directory if is_present else digest.main_checkout
-    return SessionLocation(digest.session_id, directory, digest.tool)
+    return SessionLocation(
+        digest.session_id, directory, digest.tool, get_agent(digest.tool).get_other_home(digest.path)
+    )
 
 
 def list_referenced_directories(paths: Iterable[str], start_directory: str) -> set[str]:

@@ -14,6 +14,7 @@ from morning.sessions.discovery import (
     RETENTION_SECONDS,
     TranscriptFile,
     hide_excluded_transcripts,
+    list_missing_directory_problems,
     list_transcripts,
 )
 from morning.sessions.plans import collect_session_plans
@@ -32,6 +33,7 @@ def collect_sessions(request: SourceRequest) -> SourceResult:
     for digest in digests:
         result.facts += [*build_activities(digest, request), *build_branch_sessions(digest)]
     result.problems += _list_unattributed_sessions(result.digests, files, request)
+    result.problems += list_missing_directory_problems(request.config)
     return result
 
 

@@ -1,6 +1,7 @@
-"""Runs the user's configured commands. Each line of their output becomes an untrusted fact."""
+"""Runs the user's configured commands. Each line of their output becomes an untrusted fact or a ticket."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from morning.core.config import CommandConfig
@@ -10,6 +11,7 @@ from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key
 from morning.privacy.redaction import redact_secrets
 from morning.privacy.sanitization import sanitize_prose
+from morning.sources.tickets import get_ticket_scope, parse_tickets
 from morning.system.deadline import suspend_timeout
 from morning.system.process import CommandSpec, run_command
 
@@ -23,18 +25,27 @@ def collect_command_output(request: SourceRequest) -> SourceResult:
         return result
     max_seconds = max(command.timeout for command in commands) + _TERMINATION_MARGIN_SECONDS
     with suspend_timeout(max_seconds), ThreadPoolExecutor(len(commands)) as pool:
-        for command_result in pool.map(_read_command_output, commands):
+        for command_result in pool.map(partial(_read_command_output, request), commands):
             result.merge_result(command_result)
+    scopes = {get_ticket_scope(command.name) for command in commands if command.format == "items"}
+    result.missing_scopes = [scope for scope in request.item_scopes if scope not in scopes]
     return result
 
 
-def _read_command_output(command: CommandConfig) -> SourceResult:
+def _read_command_output(request: SourceRequest, command: CommandConfig) -> SourceResult:
     outcome = run_command(
         CommandSpec(command.run, command.timeout, max_output_bytes=_MAX_OUTPUT_BYTES, cwd=str(Path.home()))
     )
+    scope = get_ticket_scope(command.name) if command.format == "items" else ""
     if outcome.error:
         message = f"Could not read {command.name}: {outcome.error}"
-        return SourceResult(problems=[Problem(ProblemCode.COMMAND_FAILED, message, "Try it in a terminal.")])
+        return SourceResult(problems=[Problem(ProblemCode.COMMAND_FAILED, message, "Try it in a terminal.", scope)])
+    if scope in request.item_scopes and not outcome.stdout.strip():  # A pipe hides the failure of an expired token.
+        message = f"{command.name} printed nothing, so no ticket was closed."
+        hint = "Try it in a terminal. If you have no ticket left, close the last with `morning done`."
+        return SourceResult(problems=[Problem(ProblemCode.COMMAND_FAILED, message, hint, scope, compute_key(scope))])
+    if scope:
+        return parse_tickets(command.name, outcome.require_stdout())
     # Redacted before splitting, because a private key spans several lines.
     lines = filter(None, map(sanitize_prose, redact_secrets(outcome.require_stdout()).splitlines()))
     return SourceResult(

@@ -147,7 +147,8 @@ def _create_client() -> httpx2.AsyncClient:
             os.environ[name] = os.environ[name].replace("socks", "socks5", 1)
     try:
         return httpx2.AsyncClient(
-            headers={"User-Agent": f"morning-briefing/{__version__}"},
+            # Some Microsoft 365 calendars answer 500 unless it starts like a browser's.
+            headers={"User-Agent": f"Mozilla/5.0 (compatible; morning-briefing/{__version__})"},
             timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT_SECONDS),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
         )

@@ -1,5 +1,6 @@
 """Groups facts by the project and branch that they are about."""
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from morning.core.facts import (
     SessionActivity,
     SessionItem,
     SuspendedWork,
+    Ticket,
     UncommittedChanges,
     UnpushedBranch,
 )
@@ -31,6 +33,7 @@ from morning.items.merging import OpenItem
 
 # A transcript's last record precedes the commit that its last tool call made, and git's dates are whole seconds.
 _COMMIT_TOLERANCE_SECONDS = 2
+_TICKET_KEY = re.compile(r"(?<![A-Z\d])[A-Z][A-Z\d]*-\d+(?![A-Z\d])")
 _BRANCH_FACT_TYPES = Commit | SessionActivity | MergedPullRequest | Branch | BranchSession | UncommittedChanges | Plan
 
 
@@ -217,13 +220,16 @@ def group_evidence(facts: Iterable[Fact], items: Sequence[OpenItem]) -> list[Evi
         if belongs_to_branch(item.fact):
             get_evidence(item.fact).items.append(item)
     _flag_landed_sessions(list(groups.values()))
+    _join_tickets(list(groups.values()), items)
     return list(groups.values())
 
 
 def _find_merge_times(facts: Sequence[Fact]) -> defaultdict[ProjectId, set[float]]:
     """Return, by project, the dates of the commits that merged a known pull request."""
     suffixes = {
-        (fact.project.id, f"(#{fact.url.rpartition('/')[2]})") for fact in facts if isinstance(fact, MergedPullRequest)
+        (fact.project.id, f"(#{fact.reference.rpartition('#')[2]})")
+        for fact in facts
+        if isinstance(fact, MergedPullRequest)
     }
     merge_times = defaultdict[ProjectId, set[float]](set)
     for fact in facts:
@@ -232,6 +238,15 @@ def _find_merge_times(facts: Sequence[Fact]) -> defaultdict[ProjectId, set[float
         elif isinstance(fact, Commit) and (fact.project.id, fact.text.rpartition(" ")[2]) in suffixes:
             merge_times[fact.project.id].add(fact.occurred_at)
     return merge_times
+
+
+def _join_tickets(groups: list[Evidence], items: Sequence[OpenItem]) -> None:
+    """Give each ticket to the most recently active of `groups` whose branch or pull request has its whole key."""
+    tickets = {item.fact.ticket_key: item for item in items if isinstance(item.fact, Ticket) and item.state == "open"}
+    for evidence in sorted(groups, key=lambda evidence: -evidence.active_at) if tickets else ():
+        pull_request = next((item.fact for item in evidence.items if isinstance(item.fact, PullRequest)), None)
+        text = f"{evidence.branch} {pull_request.title if pull_request else ''}"
+        evidence.items += [tickets.pop(key) for key in _TICKET_KEY.findall(text.upper()) if key in tickets]
 
 
 def _flag_landed_sessions(groups: list[Evidence]) -> None:

@@ -16,6 +16,7 @@ from morning.workstreams.grouping import Evidence
 
 _BLOCKED_TEXT = "Its session waits for you to approve or answer something"
 _BLOCKING_STATUSES = ("failing", "changes_requested", "conflicting")
+_FINAL_STATUSES = ("approved", "unrequested")  # Their step is next only once no local work is left.
 _RULES_BY_PRECEDENCE = ("question", "plan", "test", "model", "error", "interruption")
 
 
@@ -84,7 +85,7 @@ def _find_blocking_step(evidence: Evidence, now: float) -> Step | None:
     if session and session.is_blocked(now) and not _has_commit_or_merge_since(evidence, session.ended_at):
         return Step("needs_you", _BLOCKED_TEXT, session.last_prompt)
     for pull_request in evidence.list_open_facts(PullRequest):
-        is_ready = pull_request.status == "approved" and not (evidence.unpushed_count or evidence.changes or loops)
+        is_ready = pull_request.status in _FINAL_STATUSES and not (evidence.unpushed_count or evidence.changes or loops)
         if is_ready or pull_request.status in _BLOCKING_STATUSES:
             return Step("needs_you", pull_request.text, loop=pull_request)
     return None

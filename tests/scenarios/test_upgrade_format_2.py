@@ -9,7 +9,7 @@ import pytest
 from support.github_api import build_node
 from support.loops import FAILING_RUN, list_loops
 from support.releases import FORMAT_2_COMMIT, extract_release, run_patched_cli
-from support.transcripts import build_answer, build_todos
+from support.transcripts import build_answer, build_todos, build_tool_call
 
 from morning.briefing.tables import get_briefing, get_pending_publication
 from morning.core.project import WorkRef
@@ -121,3 +121,18 @@ def test_loops_of_retired_rules_are_closed_by_name_and_stay_listed(user, model, 
 
     user.write_terrain("## Now\n- Tag it\n")
     assert list(list_loops(user, now=WEDNESDAY)) == ["Tag it"]
+
+
+def test_history_is_reindexed_with_the_sessions_whose_transcripts_are_gone(user, run_release):
+    expired_id = user.write_session(["Write the migration 修复数据库连接", build_answer("Written.")])
+    run_release("run", "--no-model")
+    user.delete_transcripts()
+    kept_id = user.write_session(
+        ["Round yen", build_tool_call("Edit", file_path="amounts.py"), build_answer("Rounded.")]
+    )
+    released_hits = json.loads(run_release("search", "--json", "written"))
+    assert json.loads(user.run_cli("search", "--json", "written", now=NOON).stdout) == released_hits != []
+    for query, expected_id in (("migrations", expired_id), ("数据库", expired_id), ("amounts.py", kept_id)):
+        assert [hit["session_id"] for hit in json.loads(user.run_cli("search", "--json", query, now=NOON).stdout)] == [
+            expected_id
+        ]

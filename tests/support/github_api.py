@@ -8,7 +8,7 @@ import socketserver
 import tempfile
 import threading
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -42,10 +42,14 @@ def build_node(
     oid="0" * 40,
     committed_at="2027-01-04T12:00:00Z",
     reviews=None,
-    requested=(),
+    requested=("kim",),
+    threads=(),
     **fields,
 ):
-    """Build the pull request `reference`, such as "acme/api#7". `reviews` maps logins to review states."""
+    """Build the pull request `reference`, such as "acme/api#7". `reviews` maps logins to review states.
+
+    `threads` has the author of the last comment of each unresolved thread.
+    """
     name, number = reference.split("#")
     review_nodes = [{"state": state, "author": build_user(login)} for login, state in (reviews or {}).items()]
     commit = {"oid": oid, "committedDate": committed_at, "statusCheckRollup": checks and {"state": checks}}
@@ -65,6 +69,16 @@ def build_node(
         "latestOpinionatedReviews": {"nodes": review_nodes},
         "reviewRequests": {"nodes": [{"requestedReviewer": build_user(login)} for login in requested]},
         "timelineItems": {"nodes": []},
+        "state": "OPEN",
+        "baseRefName": "main",
+        "isInMergeQueue": False,
+        "mergeStateStatus": "CLEAN",
+        "assignees": {"nodes": [build_user("sam")]},
+        "reviewThreads": {
+            "nodes": [
+                {"isResolved": False, "comments": {"nodes": [{"author": build_user(login)}]}} for login in threads
+            ]
+        },
     } | fields
 
 
@@ -73,15 +87,31 @@ class GitHubAPI:
         self.nodes = defaultdict(list)  # By search name. A node that is an exception becomes a partial error.
         self.raw_response = None  # A status and a body that replace the result.
         self.hosts = []  # Of each request.
+        self.login = "sam"
+        self.transient_failures = []  # Each status answers one request.
+        # What a lookup by number finds, by reference, in place of the listed node. Any other node is closed.
+        self.lookups = {}
 
-    def execute_search(self, _info, query, first, **_arguments):
+    def execute_search(self, _info, query, first, after=None, **_arguments):
         name = next(name for qualifier, name in _SEARCH_NAMES_BY_QUALIFIER.items() if qualifier in query.split())
-        nodes = self.nodes[name] + (self.nodes["review"] if name == "team" else [])
-        return {"issueCount": len(nodes), "nodes": nodes[:first]}
+        nodes, start = self.nodes[name] + (self.nodes["review"] if name == "team" else []), int(after or 0)
+        page_info = {"hasNextPage": start + first < len(nodes), "endCursor": str(start + first)}
+        return {"issueCount": len(nodes), "nodes": nodes[start : start + first], "pageInfo": page_info}
+
+    def find_repository(self, _info, owner, name, **_arguments):
+        def find_node(_info, number):
+            reference = f"{owner}/{name}#{number}"
+            nodes = (node for group in list(self.nodes.values()) for node in group if isinstance(node, dict))
+            listed = {f"{node['repository']['nameWithOwner']}#{node['number']}": node for node in nodes}
+            return (listed | self.lookups).get(reference, build_node(reference, state="CLOSED"))
+
+        return {"pullRequest": find_node, "issue": find_node}
 
     def build_response(self, request):
-        root = {"viewer": {"login": "sam"}, "search": self.execute_search}
-        result = graphql_sync(load_schema(), request["query"], root, variable_values=request["variables"])
+        with suppress(IndexError):
+            return self.transient_failures.pop(), "<html>"
+        root = {"viewer": {"login": self.login}, "search": self.execute_search, "repository": self.find_repository}
+        result = graphql_sync(load_schema(), request["query"], root, variable_values=request.get("variables"))
         return self.raw_response or (200, json.dumps(result.formatted))
 
     @contextmanager

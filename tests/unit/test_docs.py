@@ -65,6 +65,6 @@ def test_relative_links_resolve_and_readme_links_to_document(document_path):
 
 def test_example_configs_are_valid():
     code_blocks = extract_code_blocks("sources.md", "toml") + extract_code_blocks("configuration.md", "toml")
-    assert len(code_blocks) == 4
+    assert len(code_blocks) == 5
     for config in map(parse_config, code_blocks):
         assert config.calendar.sources or config.commands or config.deliver

@@ -53,7 +53,7 @@ _MAX_TEXT_LENGTH = 200
 def render_hook_payload(context: BriefingContext, briefing: Briefing) -> str:
     next_run = context.config.get_next_run_time(datetime.combine(context.today, time.max).astimezone())
     config_checksum, exclude_checksum = hook.compute_config_checksums(
-        list(context.config.exclude), context.config.sessions.list_enabled_switches()
+        list(context.config.exclude), context.config.sessions.list_opt_ins()
     )
     rows = [
         ("date", "", str(context.today)),

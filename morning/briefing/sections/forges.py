@@ -20,6 +20,7 @@ from morning.core.facts import (
     OpenItemFact,
     get_item_url,
 )
+from morning.core.locations import UrlLocation
 from morning.items.merging import OpenItem
 from morning.sources.forges.registry import FORGES, get_forge
 
@@ -34,7 +35,7 @@ def build_forge_sections(context: BriefingContext, items: list[OpenItem]) -> lis
         own_items = [item for item in items if item.fact.source == name]
         list_items = [_build_list_item(context, item) for item in sort_by_urgency(own_items, context.today)]
         remainders = [fact for fact in context.get_snapshots(ForgeRemainder) if fact.source == name]
-        notes = [Item((fact.text,), DisplayPriority.HIGH) for fact in remainders]
+        notes = [Item(_format_remainder(fact), DisplayPriority.HIGH) for fact in remainders]
         if list_items or notes:
             title = get_forge(name).product_name
             sections.append(
@@ -48,6 +49,12 @@ def build_forge_sections(context: BriefingContext, items: list[OpenItem]) -> lis
                 )
             )
     return sections
+
+
+def _format_remainder(fact: ForgeRemainder) -> Spans:
+    if isinstance(fact.location, UrlLocation):
+        return fact.text, " ", Link("See the reviews", fact.location.url)
+    return (fact.text,)
 
 
 def _build_list_item(context: BriefingContext, item: OpenItem) -> Item:

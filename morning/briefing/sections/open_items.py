@@ -1,25 +1,29 @@
 """The Pending Decisions, Deadlines, Reminders and Waiting On sections."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
 
 from morning.briefing.context import BriefingContext
 from morning.briefing.focus import format_timing
+from morning.briefing.ranking import sort_by_urgency
 from morning.briefing.render.document import (
     Code,
     DisplayPriority,
     Expansion,
     Item,
+    Link,
     Section,
     Spans,
     build_spans,
     format_open_item_overflow,
     join_spans,
     shorten_name,
+    shorten_text,
 )
 from morning.briefing.sections.forges import format_forge_link
-from morning.core.facts import OpenItemFact, SessionItem, Task, get_item_url
+from morning.core.facts import OpenItemFact, SessionItem, Task, Ticket, get_item_url
 from morning.core.text import compute_key, format_count
 from morning.core.time import format_date
 from morning.items.merging import LONG_OVERDUE_DAYS, OpenItem
@@ -61,6 +65,8 @@ def build_list_item(item: OpenItem, today: date) -> Item:
     text = ": ".join(filter(None, (shorten_name(item.fact.text, 120) + item.qualifier, format_timing(item, today))))
     priority = DisplayPriority.URGENT if item.is_urgent(today) else DisplayPriority.NORMAL
     details = [format_forge_link(item.fact)] if get_item_url(item.fact) else []
+    if isinstance(item.fact, Ticket) and item.fact.url:
+        return Item((Link(text, item.fact.url),), priority, [item.fact], item_id=item.fact.id)
     return Item((text,), priority, [item.fact], details=details, item_id=item.fact.id)
 
 
@@ -71,8 +77,24 @@ def build_decisions_section(context: BriefingContext, items: list[OpenItem]) -> 
 
 
 def build_deadlines_section(context: BriefingContext, items: list[OpenItem]) -> Section:
-    dated = [item for item in items if item.fact.kind == "deadline" or (item.fact.kind == "task" and item.fact.due_on)]
+    dated = [
+        item
+        for item in items
+        if item.fact.kind == "deadline" or (item.fact.kind in ("task", "ticket") and item.fact.due_on)
+    ]
     return _build_dated_section(context, "Deadlines", "deadline", dated)
+
+
+def build_ticket_sections(context: BriefingContext, items: list[OpenItem]) -> list[Section]:
+    """List the undated tickets under the name of their command. The others are under Deadlines."""
+    items_by_title = defaultdict[str, list[Item]](list)
+    for item in sort_by_urgency([item for item in items if not item.fact.due_on], context.today):
+        if isinstance(item.fact, Ticket):
+            items_by_title[shorten_text(item.fact.section_title, 40)].append(build_list_item(item, context.today))
+    return [
+        Section(title, lines, format_overflow=format_open_item_overflow, noun="ticket")
+        for title, lines in items_by_title.items()
+    ]
 
 
 def build_reminders_section(context: BriefingContext, items: list[OpenItem]) -> Section:

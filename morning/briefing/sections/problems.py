@@ -25,7 +25,7 @@ _FAILURE_PREFIXES = frozendict(
 )
 _REQUIRED_CODES = (ProblemCode.MODEL_FAILED, ProblemCode.NOTICE)
 # A problem may quote another program's output, so only these commands are displayed as code.
-_KNOWN_COMMAND = re.compile(r"`((?:morning|claude|git config|gh auth)[\w .-]{0,40})`")
+_KNOWN_COMMAND = re.compile(r"`((?:morning|claude|git config|gh auth|glab auth)[\w .-]{0,40})`")
 
 _MAX_NOTICE_COUNT = 3  # The others wait for the next briefing.
 _MAX_TEXT_LENGTH = 60

@@ -18,10 +18,18 @@ from morning.briefing.render.document import (
     shorten_sentence,
     shorten_text,
 )
-from morning.core.facts import Fact, OpenItemFact, PullRequest, SessionItem, UnpushedBranch, is_pull_request_link
+from morning.core.facts import (
+    Fact,
+    OpenItemFact,
+    PullRequest,
+    SessionItem,
+    Ticket,
+    UnpushedBranch,
+    is_pull_request_link,
+)
 from morning.core.project import SHARED_BRANCHES
 from morning.core.text import capitalize_first, format_count, join_with_remainder, normalize_words, terminate_sentence
-from morning.core.time import format_date
+from morning.core.time import format_date, format_due_date
 from morning.workstreams.assembly import Workstream, find_latest_workstream
 from morning.workstreams.status import describe_branch, get_shown_plan, list_current_loops
 
@@ -42,6 +50,10 @@ def build_workstream_focus_item(workstream: Workstream, step: str, now: datetime
     branch = (Code(fact.branch),) if fact.branch else ()
     place = join_spans(", ", [(shorten_text(fact.project.name),), branch, format_pull_request(workstream)])
     details = [join_spans(": ", [place, join_spans(", ", _list_state_phrases(workstream))])]
+    for ticket in workstream.evidence.list_open_facts(Ticket):
+        name = shorten_name(ticket.text, _MAX_STEP_LENGTH)
+        due = f": {format_due_date(ticket.due_on, now.date())}" if ticket.due_on else ""
+        details.append(build_spans(t"{Link(name, ticket.url) if ticket.url else name}{due}."))
     if loop := _find_earlier_session_loop(workstream):
         details.append(
             build_spans(t"That step is from “{shorten_name(loop.session_title, 60)}”: {format_resume(loop)}")
@@ -133,7 +145,9 @@ def _list_stated_loops(workstream: Workstream) -> list[OpenItemFact]:
     return [
         loop
         for loop in workstream.loops
-        if loop == workstream.step.loop or isinstance(loop, PullRequest | UnpushedBranch) or is_pull_request_link(loop)
+        if loop == workstream.step.loop
+        or isinstance(loop, PullRequest | UnpushedBranch | Ticket)
+        or is_pull_request_link(loop)
     ]
 
 

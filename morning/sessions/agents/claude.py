@@ -23,13 +23,13 @@ from morning.sessions.agents.parser import (
     list_mentioned_paths,
 )
 from morning.sessions.agents.records import (
-    READ_BUFFER_BYTES,
     Record,
     decode_record,
     get_content_blocks,
     get_object,
     get_string,
     join_text_blocks,
+    open_transcript,
     parse_timestamp,
     read_lines,
 )
@@ -251,8 +251,12 @@ class ClaudeCode(Agent):
     has_project_directories = True
     updates_memory = True
 
-    def list_transcript_roots(self) -> dict[str, int]:
-        return {get_claude_path("projects"): 1}
+    def list_transcript_roots(self, config: Config) -> dict[str, int]:
+        return {f"{home}/projects": 1 for home in (get_claude_path(), *config.session_directories)}
+
+    def get_other_home(self, path: str) -> str:
+        home = path.rsplit("/", 3)[0]  # The rest is projects/PROJECT/SESSION.jsonl.
+        return "" if home == get_claude_path() else home
 
     def get_watched_directory(self, today: date) -> str:
         return get_claude_path("projects")
@@ -268,19 +272,19 @@ class ClaudeCode(Agent):
         return start_directory
 
     def read_prompts(self, path: str) -> Iterator[Prompt]:
-        with open(path, "rb", buffering=READ_BUFFER_BYTES) as stream:
+        with open_transcript(path) as stream:
             for line in read_lines(stream):
                 if not _is_tool_result(line) and b'"user"' in line:
                     record = decode_record(line)
                     text = join_text_blocks(get_object(record, "message").get("content"))
                     yield Prompt(get_string(record, "uuid"), parse_timestamp(record), text)
 
-    def read_tasks(self, session_id: str, result: SourceResult) -> list[SessionTask]:
-        result.watch_path(directory := Path(get_claude_path("tasks", session_id)))
+    def read_tasks(self, path: str, result: SourceResult) -> list[SessionTask]:
+        result.watch_path(directory := Path(self.get_other_home(path) or get_claude_path(), "tasks", Path(path).stem))
         tasks = []
-        for path in sorted(directory.glob("*.json"), key=lambda path: (len(path.stem), path.stem)):  # By number.
-            result.watch_path(path)
-            tasks.append(parse_task(decode_record(read_optional_text(path).encode())))
+        for file in sorted(directory.glob("*.json"), key=lambda file: (len(file.stem), file.stem)):  # By number.
+            result.watch_path(file)
+            tasks.append(parse_task(decode_record(read_optional_text(file).encode())))
         return tasks
 
     def read_live_states(self, config: Config) -> dict[str, LiveState]:

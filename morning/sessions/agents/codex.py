@@ -12,6 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from morning.core.config import Config
 from morning.core.errors import READ_ERRORS, Problem
 from morning.core.session_digest import Prompt, Turn
 from morning.core.source_records import SourceResult
@@ -24,10 +25,12 @@ from morning.sessions.agents.records import (
     get_object,
     get_string,
     join_text_blocks,
+    open_transcript,
     parse_timestamp,
     read_lines,
 )
 from morning.sessions.agents.registry import Agent
+from morning.system.files import read_optional_text
 lazy from morning.privacy.sanitization import sanitize_line, sanitize_prose
 lazy from morning.sessions.agents import dialogue
 lazy from morning.sessions.agents.codex_tool_calls import (
@@ -233,12 +236,13 @@ class RolloutParser(DigestParser[_RolloutState]):
 
 
 def _is_headless(metadata: Record) -> bool:
-    """Return whether `metadata`, the payload of `session_meta`, is that of a script, an MCP client or a subagent."""
+    """Return whether `metadata`, the payload of `session_meta`, is that of a script, an automation or another agent."""
     source = metadata.get("source")
     return (
         source in ("exec", "mcp")
         or "subagent" in get_object(metadata, "source")
         or metadata.get("originator") == "codex_exec"
+        or metadata.get("thread_source") == "automation"
     )
 
 
@@ -249,19 +253,19 @@ class Codex(Agent):
     resume_argument = "resume"
     parser_type = RolloutParser
 
-    def list_transcript_roots(self) -> dict[str, int]:
+    def list_transcript_roots(self, config: Config) -> dict[str, int]:
         return {self._get_path("sessions"): _DATE_DIRECTORY_DEPTH, self._get_path("archived_sessions"): 0}
 
     def get_watched_directory(self, today: date) -> str:
         return self._get_path(f"sessions/{today:%Y/%m/%d}")
 
     def read_start_directory(self, path: str) -> str:
-        with open(path, "rb") as stream:
+        with open_transcript(path) as stream:
             metadata = get_object(decode_record(next(read_lines(stream), b"")), "payload")
         return "" if _is_headless(metadata) else get_string(metadata, "cwd")
 
     def read_prompts(self, path: str) -> Iterator[Prompt]:
-        with open(path, "rb") as stream:
+        with open_transcript(path) as stream:
             for record in map(decode_record, filter(_TURN_START_TYPE.search, read_lines(stream))):
                 payload, timestamp = get_object(record, "payload"), parse_timestamp(record)
                 text = get_string(payload, "message") or join_text_blocks(get_object(payload, "item").get("content"))
@@ -269,7 +273,15 @@ class Codex(Agent):
                     yield Prompt(prompt_id, timestamp, text)
 
     def get_session_id(self, file_stem: str) -> str:
-        return file_stem[-_UUID_LENGTH:]
+        return file_stem.partition("_")[0][-_UUID_LENGTH:]  # After a revert, the id of the new rollout follows.
+
+    def rank_copy(self, size: int, modified_at: float) -> float:
+        return modified_at  # A revert starts a shorter rollout, and leaves the old one.
+
+    def list_ignored_session_ids(self, result: SourceResult) -> set[str]:
+        result.watch_path(path := self._get_path("external_agent_session_imports.json"))
+        imports = filter_json_objects(decode_record(read_optional_text(Path(path)).encode()).get("records"))
+        return {get_string(record, "imported_thread_id") for record in imports}
 
     def read_titles(self, result: SourceResult) -> dict[str, str]:
         result.watch_path(path := self._get_path("session_index.jsonl"))

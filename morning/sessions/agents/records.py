@@ -1,9 +1,11 @@
 """Decodes a transcript's JSON Lines records, in which any field may be missing or have an unexpected type."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, BinaryIO, TypedDict
+from typing import Any, BinaryIO, TypedDict, cast
 lazy import json
+lazy from compression import zstd
 
 from msgspec import DecodeError
 from msgspec.json import Decoder
@@ -24,6 +26,20 @@ class _RecordHeader(TypedDict, total=False):
 
 _RECORD_DECODER = Decoder(dict[str, Any])
 _HEADER_DECODER = Decoder(_RecordHeader)
+
+
+@contextmanager
+def open_transcript(path: str) -> Iterator[BinaryIO]:
+    """Open `path`, which may be compressed. Invalid compressed data raises `OSError`, like any unreadable file."""
+    if not path.endswith(".zst"):
+        with open(path, "rb", buffering=READ_BUFFER_BYTES) as stream:
+            yield stream
+        return
+    try:
+        with zstd.open(path) as decompressed:
+            yield cast(BinaryIO, decompressed)
+    except (zstd.ZstdError, EOFError) as error:
+        raise OSError("It is not valid Zstandard data") from error
 
 
 def read_lines(stream: BinaryIO) -> Iterator[bytes]:

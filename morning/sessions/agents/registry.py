@@ -39,7 +39,7 @@ class Agent(Protocol):
     has_project_directories: bool = False  # Each directory of transcripts is for one project, and is named after it.
     updates_memory: bool = False  # Its prompts are sent to the memory call.
 
-    def list_transcript_roots(self) -> dict[str, int]:
+    def list_transcript_roots(self, config: Config) -> dict[str, int]:
         """Return each directory that holds transcripts, with the number of directory levels between it and them."""
 
     def get_watched_directory(self, today: date) -> str:
@@ -51,6 +51,18 @@ class Agent(Protocol):
     def read_prompts(self, path: str) -> Iterator[Prompt]:
         """Yield every possible prompt at `path`, much faster than a parser. Nothing is redacted or excluded."""
 
+    def get_other_home(self, path: str) -> str:
+        """Return the config directory that has the transcript `path`, or "" if that is the primary one."""
+        return ""
+
+    def list_ignored_session_ids(self, result: SourceResult) -> set[str]:
+        """Return the sessions that are copies of another agent's. Watch what was read in `result`."""
+        return set()
+
+    def rank_copy(self, size: int, modified_at: float) -> float:
+        """Of several transcripts of one session, the one with the highest value is read. By default, they only grow."""
+        return size
+
     def get_session_id(self, file_stem: str) -> str:
         return file_stem
 
@@ -58,8 +70,8 @@ class Agent(Protocol):
         """Return the titles by session id, or None if the transcripts hold them. Add any problem to `result`."""
         return None
 
-    def read_tasks(self, session_id: str, result: SourceResult) -> list[SessionTask]:
-        """Return the task list that the agent keeps outside the transcript, and watch its files in `result`."""
+    def read_tasks(self, path: str, result: SourceResult) -> list[SessionTask]:
+        """Return the task list that the agent keeps beside the transcript `path`, and watch its files in `result`."""
         return []
 
     def read_live_states(self, config: Config) -> dict[str, LiveState]:
@@ -90,7 +102,8 @@ def list_enabled_agents(config: Config) -> list[Agent]:
 
 def format_resume_command(session: SessionLocation) -> str:
     arguments = [session.tool, get_agent(session.tool).resume_argument, session.session_id]
-    return f"cd {quote_path(session.directory)} && {shlex.join(arguments)}"
+    home = f"{get_agent(session.tool).home_variable}={quote_path(session.agent_home)} " if session.agent_home else ""
+    return f"cd {quote_path(session.directory)} && {home}{shlex.join(arguments)}"
 
 
 def resume_session(config: Config, session: SessionLocation, initial_prompt: str) -> NoReturn:
@@ -105,4 +118,9 @@ def resume_session(config: Config, session: SessionLocation, initial_prompt: str
         raise MorningError(f"The session's directory, {directory}, no longer exists.", hint)
     os.chdir(directory)
     arguments = [initial_prompt] if initial_prompt else [agent.resume_argument, session.session_id]
-    os.execve(executable, [executable, *arguments], build_claude_environment() | {"PWD": directory})
+    environment = build_claude_environment() | {"PWD": directory}
+    if session.agent_home:
+        environment[agent.home_variable] = session.agent_home
+    if session.agent_home == os.path.expanduser(f"~/.{agent.name}"):  # Naming the default selects another login.
+        del environment[agent.home_variable]
+    os.execve(executable, [executable, *arguments], environment)

@@ -18,6 +18,8 @@ def expand_series(
     """Return the occurrences of `events` from `start` to `end`. `header` supplies the default time zone."""
     calendar = header.copy()
     for event in events:
+        if "DTEND" in event:  # Some calendars write both, which the library refuses.
+            event.pop("DURATION", None)
         for rule in filter(None, event.rrules):
             _validate_rule(rule, event.start)
         _normalize_until(event)

@@ -2,7 +2,7 @@
 
 import os
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cache
 from typing import Literal, Protocol
@@ -12,11 +12,12 @@ from msgspec import Struct
 
 from morning.core.config import Config, ForgeConfig
 from morning.core.errors import Problem
-from morning.core.facts import PullRequestStatus
+from morning.sources.forges.turn import PullRequestState
 
 # "module:class" by name, which is also that of its source and its config table. A module is imported on first use.
 FORGES = {
     "github": "morning.sources.forges.github.forge:GitHub",
+    "gitlab": "morning.sources.forges.gitlab.forge:GitLab",
 }
 
 # Reviews requested of the user, and of the user or their team; their open and merged pull requests; their issues.
@@ -36,18 +37,32 @@ class ForgeEntry(Struct, frozen=True, kw_only=True):
     started_at: float  # When it was opened or, if it waits for a review, when that was requested.
     updated_at: float
     is_by_bot: bool = False
-    status: PullRequestStatus = "waiting"  # With its description, for "mine".
-    status_description: str = ""
+    state: PullRequestState = PullRequestState()  # For "mine".
     passing_commit_at: float = 0  # For "mine", as in `PullRequest`.
     merged_at: float = 0  # With its last commits, for "merged".
     commit_hashes: tuple[str, ...] = ()
     due_on: date | None = None
 
 
+class KnownEntry(Struct, frozen=True):
+    """An entry that an earlier reply listed."""
+
+    list_name: ListName
+    repository: str
+    number: int
+    login: str  # Whose list it was in. Empty if that was not recorded.
+
+
+# An entry is one of the user's pull requests that has merged.
+type Confirmation = Literal["open", "closed"] | ForgeEntry
+
+
 class HostReply(Struct, frozen=True):
     entries: list[ForgeEntry]  # "review" precedes "team".
     omitted_counts: dict[ListName, int]  # Of the entries that were cut off the end of each list.
     problem: Problem | None = None  # Set if anything else is missing. Its scope is the host.
+    login: str = ""
+    review_list_url: str = ""  # The web page that lists the reviews that are requested of the user.
 
 
 class Forge(Protocol):
@@ -59,6 +74,9 @@ class Forge(Protocol):
 
     def fetch_host(self, host: str, merged_since: float, timeout: float) -> HostReply:
         """Return as much of the user's lists as `host` sent within `timeout` seconds."""
+
+    def confirm_entries(self, host: str, known: Sequence[KnownEntry], timeout: float) -> dict[KnownEntry, Confirmation]:
+        """Ask for each of `known` by its number whether it still belongs in its list. Omit those with no answer."""
 
 
 @cache

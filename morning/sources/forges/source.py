@@ -1,20 +1,21 @@
 """Collects the user's review requests, pull requests and assigned issues from each host of one forge."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from msgspec import Struct
 
 from morning.core.checkout import build_project
+from morning.core.errors import Problem, ProblemCode
 from morning.core.facts import (
     AssignedIssue,
     Fact,
     ForgeRemainder,
     MergedPullRequest,
     PullRequest,
-    PullRequestStatus,
     ReviewRequest,
 )
 from morning.core.locations import UrlLocation
@@ -22,13 +23,14 @@ from morning.core.project import Project
 from morning.core.source_records import SourceRequest, SourceResult
 from morning.core.text import compute_key, format_count
 from morning.core.time import SECONDS_PER_DAY, get_local_date
-from morning.sources.forges.registry import ForgeEntry, HostReply, ListName, get_forge, list_logged_in_hosts
+from morning.sources.forges.registry import ForgeEntry, HostReply, KnownEntry, ListName, get_forge, list_logged_in_hosts
 from morning.sources.forges.repositories import LocalRepository, RepositoryIndex, build_repository_index
+from morning.sources.forges.turn import STEPS_BY_STATUS, determine_turn
 
 _MAX_QUERY_SECONDS = 20
 _QUERY_TIMEOUT_SHARE = 0.5  # Of `source_timeout`. The rest is for reading the checkouts.
 _MERGE_LOOKBACK_SECONDS = SECONDS_PER_DAY  # A search index lags behind a merge.
-_UNCONFIRMED_RETENTION_DAYS = 7
+_MAX_CONFIRMED_COUNT = 30  # For each host and fetch.
 _NOUNS_BY_LIST: frozendict[ListName, str] = frozendict(
     {
         "review": "review request",
@@ -38,20 +40,10 @@ _NOUNS_BY_LIST: frozendict[ListName, str] = frozendict(
         "merged": "merged pull request",
     }
 )
-_STEPS_BY_STATUS: frozendict[PullRequestStatus, str] = frozendict(
-    {
-        "failing": "Fix CI on",
-        "changes_requested": "Address the review of",
-        "conflicting": "Resolve the conflicts in",
-        "approved": "Merge",
-        "waiting": "Follow up on",
-        "draft": "Finish the draft",
-    }
-)
 
 
 class _ForgeState(Struct):
-    last_seen_by_scope: dict[str, date] = {}
+    logins_by_scope: dict[str, str] = {}  # The account in whose list each item was last seen.
 
 
 class _Hit(NamedTuple):
@@ -69,6 +61,9 @@ def collect_forge(request: SourceRequest) -> SourceResult:
     replies = _fetch_hosts(request)
     result = SourceResult(problems=[reply.problem for reply in replies.values() if reply.problem])
     hits = _list_hits(request.source_name, replies)
+    stored_logins = request.decode_state(_ForgeState).logins_by_scope
+    logins = {scope: stored_logins.get(scope, "") for scope in request.item_scopes}
+    hits += _confirm_unlisted_items(request, replies, hits, logins, result)
     index = build_repository_index(request) if hits else RepositoryIndex(request.source_name, ())
     unnamed_hits = []
     for hit in hits:
@@ -77,24 +72,61 @@ def collect_forge(request: SourceRequest) -> SourceResult:
         elif (local := index.find_local(hit.host, hit.entry)) or index.is_configured(hit.entry):
             if hit.entry.merged_at <= request.window.end:
                 result.facts.append(_build_fact(hit, local))
+                logins[hit.scope] = replies[hit.host].login
         elif index.has_unread_checkouts and hit.scope in request.item_scopes:
             result.skipped_scopes.append(hit.scope)
         else:
             unnamed_hits.append(hit)
-    _keep_unconfirmed_items(request, replies, result)
+    result.encode_state(_ForgeState(logins))
     result.missing_scopes += [hit.scope for hit in unnamed_hits]
-    unnamed_counts = Counter(hit.entry.list_name for hit in unnamed_hits)
-    unnamed_counts["merged"] = 0  # The list overlaps the last run's, so a count would repeat them.
-    omitted_counts = sum((Counter(reply.omitted_counts) for reply in replies.values()), Counter[ListName]())
-    omitted_counts["team"] -= omitted_counts["review"]  # That list includes the direct requests.
-    result.facts += _build_remainder(request.source_name, "In repositories with no local checkout", unnamed_counts)
-    result.facts += _build_remainder(request.source_name, "Not read, because the list is too long", omitted_counts)
+    result.facts += _build_remainders(request.source_name, replies, unnamed_hits)
     return result
+
+
+def _get_query_timeout(request: SourceRequest) -> float:
+    return min(_MAX_QUERY_SECONDS, request.config.source_timeout * _QUERY_TIMEOUT_SHARE)
+
+
+def _confirm_unlisted_items(
+    request: SourceRequest,
+    replies: dict[str, HostReply],
+    hits: list[_Hit],
+    logins: dict[str, str],
+    result: SourceResult,
+) -> list[_Hit]:
+    """Keep each stored item that `hits` lacks, unless its host confirms that it ended. Return those that merged.
+
+    A search omits items for other reasons too: a full page, single sign-on, or another account.
+    """
+    listed_keys = {hit.key for hit in hits}
+    merged_urls = {hit.entry.url.lower() for hit in hits if hit.entry.list_name == "merged"}
+    unlisted = defaultdict[str, dict[KnownEntry, str]](dict)
+    for fact in request.forge_items:
+        host, list_name, key = fact.scope.split("/")
+        if host not in replies:  # The user has logged out of it.
+            result.missing_scopes.append(fact.scope)
+        elif not (replies[host].problem or key in listed_keys or fact.url.lower() in merged_urls):
+            repository, number = re.split("[#!]", fact.reference)
+            login = logins.get(fact.scope) or replies[host].login
+            unlisted[host][KnownEntry(cast(ListName, list_name), repository, int(number), login)] = fact.scope
+
+    merged_hits = []
+    for host, scopes in unlisted.items():
+        asked = list(scopes)[:_MAX_CONFIRMED_COUNT]
+        answers = get_forge(request.source_name).confirm_entries(host, asked, _get_query_timeout(request) / 2)
+        result.skipped_scopes += [scope for known, scope in scopes.items() if answers.get(known, "open") == "open"]
+        entries = [answer for answer in answers.values() if isinstance(answer, ForgeEntry)]
+        merged_hits += _list_hits(request.source_name, {host: HostReply(entries, {})})
+        if count := len(asked) - len(answers):
+            message = f"{host} no longer shows {format_count(count, 'open loop')}, and did not confirm an end."
+            hint = "Check your account and its single sign-on, or close the loop yourself."
+            result.problems.append(Problem(ProblemCode.COMMAND_FAILED, message, hint, repeat_key=compute_key(host)))
+    return merged_hits
 
 
 def _fetch_hosts(request: SourceRequest) -> dict[str, HostReply]:
     forge, hosts = get_forge(request.source_name), list_logged_in_hosts(request.source_name)
-    timeout = min(_MAX_QUERY_SECONDS, request.config.source_timeout * _QUERY_TIMEOUT_SHARE)
+    timeout = _get_query_timeout(request)
     merged_since = request.history_start - _MERGE_LOOKBACK_SECONDS
     with ThreadPoolExecutor() as pool:
         replies = pool.map(lambda host: forge.fetch_host(host, merged_since, timeout), hosts)
@@ -137,12 +169,12 @@ def _build_fact(hit: _Hit, local: LocalRepository | None) -> Fact:
         "updated_on": get_local_date(entry.updated_at),
     }
     if entry.list_name == "mine":
-        text = f"{_STEPS_BY_STATUS[entry.status]} {reference}"
+        status, description = determine_turn(entry.state)
         return PullRequest(
             **fields,
-            text=text,
-            detail=entry.status_description,
-            status=entry.status,
+            text=f"{STEPS_BY_STATUS[status]} {reference}",
+            detail=description,
+            status=status,
             branch=entry.branch,
             passing_commit_at=entry.passing_commit_at,
         )
@@ -158,29 +190,20 @@ def _build_fact(hit: _Hit, local: LocalRepository | None) -> Fact:
     )
 
 
-def _keep_unconfirmed_items(request: SourceRequest, replies: dict[str, HostReply], result: SourceResult) -> None:
-    """Mark the scopes of the stored items whose absence from `result` does not show that they closed.
-
-    An item that a cut-off list omits stays for some days. After that it is only counted, because it may have closed.
-    """
-    today, previous = request.now.date(), request.decode_state(_ForgeState).last_seen_by_scope
-    last_seen = {scope: previous.get(scope, today) for scope in request.item_scopes}
-    last_seen |= {fact.scope: today for fact in result.facts}
-    result.encode_state(_ForgeState(last_seen))
-    withdrawn_keys = set(result.withdrawn_keys)
-    cut_off_lists = {(host, name) for host in replies for name, count in replies[host].omitted_counts.items() if count}
-    for scope in request.item_scopes:
-        host, name, key = scope.split("/")
-        if host not in replies:  # The user has logged out of it.
-            result.missing_scopes.append(scope)
-        elif (host, name) in cut_off_lists and key not in withdrawn_keys:
-            if (today - last_seen[scope]).days <= _UNCONFIRMED_RETENTION_DAYS:
-                result.skipped_scopes.append(scope)
-            else:
-                result.missing_scopes.append(scope)
-
-
-def _build_remainder(forge_name: str, label: str, counts: Counter[ListName]) -> list[Fact]:
-    text = ", ".join(format_count(counts[name], noun) for name, noun in _NOUNS_BY_LIST.items() if counts[name] > 0)
-    fact = ForgeRemainder(key=compute_key(forge_name, label), text=f"{label}: {text}.", is_untrusted=False)
-    return [fact] if text else []
+def _build_remainders(forge_name: str, replies: dict[str, HostReply], unnamed_hits: list[_Hit]) -> Iterator[Fact]:
+    """Yield the counts of what is not named. One that includes a review links to the forge's own list."""
+    unnamed_counts = Counter(hit.entry.list_name for hit in unnamed_hits)
+    unnamed_counts["merged"] = 0  # The list overlaps the last run's, so a count would repeat them.
+    omitted_counts = sum((Counter(reply.omitted_counts) for reply in replies.values()), Counter[ListName]())
+    omitted_counts["team"] -= omitted_counts["review"]  # That list includes the direct requests.
+    hosts = (hit.host for hit in unnamed_hits if hit.entry.list_name in ("review", "team"))
+    review_list_url = next((replies[host].review_list_url for host in hosts), "")
+    for label, counts, url in (
+        ("In repositories with no local checkout", unnamed_counts, review_list_url),
+        ("Not read, because the list is too long", omitted_counts, ""),
+    ):
+        if text := ", ".join(
+            format_count(counts[name], noun) for name, noun in _NOUNS_BY_LIST.items() if counts[name] > 0
+        ):
+            key, location = compute_key(forge_name, label), UrlLocation(url) if url else None
+            yield ForgeRemainder(key=key, text=f"{label}: {text}.", is_untrusted=False, location=location)

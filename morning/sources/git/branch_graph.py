@@ -1,7 +1,7 @@
 """Divides the commits of a history among its branches, and finds how each reached a shared branch."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -57,7 +57,9 @@ class BranchGraph:
             self._assign_commits(branch)
             for change in branch.own_changes:
                 self._names_by_change.setdefault(change, branch.name)
-        self.shared_hashes = self._find_ancestors(history.refs[name].hash for name in self._shared_refs)
+        if "HEAD" in self.branches and not self.branches["HEAD"].commits:  # It is only on another branch's commit.
+            del self.branches["HEAD"]
+        self.shared_hashes = self.history.find_ancestors(history.refs[name].hash for name in self._shared_refs)
 
     def get_commit_branch(self, commit: LogEntry) -> str:
         """Return the feature branch on which `commit` was made, even if that has merged; "HEAD" if detached; or ""."""
@@ -87,7 +89,9 @@ class BranchGraph:
     @cached_property
     def pushed_hashes(self) -> set[str]:
         former_tips = [entry.hash for name in self._remote_refs for entry in self._reflogs[name]]
-        return self._find_ancestors([*former_tips, *(self.history.refs[name].hash for name in self._remote_refs)])
+        return self.history.find_ancestors(
+            [*former_tips, *(self.history.refs[name].hash for name in self._remote_refs)]
+        )
 
     @cached_property
     def _fast_forward_times(self) -> dict[str, float]:
@@ -116,6 +120,8 @@ class BranchGraph:
         """Return the sort key that puts `branch` before the branches that were started from it."""
         if branch.name in self.shared_names:
             return 0, self.shared_names.index(branch.name)
+        if branch.name == "HEAD":
+            return (2,)
         tip = self.history.entries.get(self.history.refs[branch.ref_names[0]].hash)
         has_remote = branch.ref_names[-1].startswith("refs/remotes/")
         return 1, not branch.own_changes, tip.committed_at if tip else 0, not has_remote, branch.created_at
@@ -148,11 +154,3 @@ class BranchGraph:
         while tip not in visited and (commit := self.history.entries.get(tip)):
             yield commit
             tip = commit.parents[0] if commit.parents else ""
-
-    def _find_ancestors(self, tips: Iterable[str]) -> set[str]:
-        hashes, pending = set(), list(tips)
-        while pending:
-            if (commit_hash := pending.pop()) not in hashes:
-                hashes.add(commit_hash)
-                pending += commit.parents if (commit := self.history.entries.get(commit_hash)) else ()
-        return hashes

@@ -160,7 +160,7 @@ def _build_unpushed_branch(project: Project, name: str, commits: Sequence[LogEnt
     timestamps = [commit.authored_at for commit in commits]
     return UnpushedBranch(
         key=compute_key("branch", project.directory, name),
-        text=f"Push {name} in {project.name}",
+        text=f"Push {'the detached commits' if name == 'HEAD' else name} in {project.name}",
         is_untrusted=False,
         project=project,
         location=DirectoryLocation(project.directory),

@@ -1,6 +1,7 @@
 """Finds the user's checkouts, under `git.roots` and around recent sessions, and the one that a command is about."""
 
 import os
+import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import date
@@ -14,10 +15,13 @@ from morning.core.source_records import KnownCheckout, SourceRequest, SourceResu
 from morning.core.text import compute_key
 from morning.privacy.exclusion import is_path_excluded, list_unmatched_patterns
 from morning.sessions.agents.registry import list_enabled_agents
+from morning.system.files import read_optional_text
 lazy from morning.sessions.discovery import find_recent_project_directories, find_start_directories
 lazy from morning.sessions.moved_projects import ProjectLocator, build_known_checkout
 lazy from morning.system.checkout_search import search_directory, watch_checkout_marker
 lazy from morning.system.deadline import read_concurrently
+
+_SUBMODULE_PATH = re.compile(r"(?m)^\s*path\s*=\s*(\S.*?)\s*$")
 
 
 def discover_checkouts(request: SourceRequest, result: SourceResult) -> dict[Path, list[Checkout]]:
@@ -26,6 +30,8 @@ def discover_checkouts(request: SourceRequest, result: SourceResult) -> dict[Pat
     roots, selection = [config.resolve_path(root) for root in config.git.roots], request.repository_selection
     for agent in list_enabled_agents(config):
         result.watch_path(agent.get_watched_directory(request.now.date()))
+    for directory in config.session_directories:
+        result.watch_path(f"{directory}/projects")
     session_directories = [Path(directory) for directory in find_recent_project_directories(request)]
     locator = ProjectLocator(request)
     moved = filter(None, (locator.find_known_checkout(str(directory)) for directory in session_directories))
@@ -48,6 +54,7 @@ def discover_checkouts(request: SourceRequest, result: SourceResult) -> dict[Pat
     paths = dict.fromkeys([*roots, config.workspace_path, *session_directories])
     result.merge_result(read_concurrently(paths, search_path))
     found = checkouts.copy()  # A search that timed out may still append.
+    found += [*_list_edited_submodules(checkout, result) for checkout in found]
     nested_worktrees = [*_list_nested_worktrees(checkout) for checkout in found]
     groups = _group_by_repository([*nested_worktrees, *found], config)
     if selection:
@@ -76,6 +83,19 @@ def _list_nested_worktrees(checkout: Checkout) -> list[Checkout]:
         paths = [path for path in checkout.list_linked_worktrees() if checkout.directory.resolve() in path.parents]
         return list(filter(None, map(find_checkout_at, paths)))
     return []
+
+
+def _list_edited_submodules(checkout: Checkout, result: SourceResult) -> list[Checkout]:
+    """Return the submodules of `checkout`, at any depth, that have had a commit here. The others are dependencies."""
+    submodules = []
+    for name in _SUBMODULE_PATH.findall(read_optional_text(checkout.directory / ".gitmodules")):
+        with suppress(OSError, ValueError):
+            directory = (checkout.directory / name).resolve()
+            if checkout.directory.resolve() in directory.parents and (submodule := find_checkout_at(directory)):
+                result.watch_path(reflog_path := submodule.git_directory / "logs/HEAD")
+                submodules += [submodule] if "\tcommit" in read_optional_text(reflog_path) else []
+                submodules += _list_edited_submodules(submodule, result)
+    return submodules
 
 
 def _search_ancestors(directory: Path, result: SourceResult) -> list[Checkout]:

@@ -3,17 +3,19 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from morning.core.checkout import Checkout
+from morning.core.checkout import Checkout, find_checkout_at
 from morning.core.project import DEFAULT_BRANCH_NAMES
 from morning.core.time import get_local_date
 from morning.sources.git.commits import Change, LogEntry, read_log_entries, run_log, select_user_entries
 from morning.sources.git.repository import Repository
+from morning.system.files import read_optional_text
 from morning.system.git import run_git
 
 STASH_REF = "refs/stash"
+DETACHED_REF = "refs/heads/HEAD"  # No branch can have this name, so a detached HEAD is listed under it.
 _REF_FORMAT = "--format=%(refname) %(objectname) %(symref) %(upstream) %(worktreepath)%00"
 # These hold the start of a long branch, and a recent commit behind one with a wrong date, where `--since` stops.
 _OLDER_COMMIT_COUNT = 5000
@@ -34,6 +36,14 @@ class History(NamedTuple):
     default_branch: str
     has_stash: bool
     entries: dict[str, LogEntry]  # Everyone's commits by hash, newest first.
+
+    def find_ancestors(self, tips: Iterable[str]) -> set[str]:
+        hashes, pending = set(), list(tips)
+        while pending:
+            if (commit_hash := pending.pop()) not in hashes:
+                hashes.add(commit_hash)
+                pending += commit.parents if (commit := self.entries.get(commit_hash)) else ()
+        return hashes
 
 
 class ReflogEntry(NamedTuple):
@@ -58,6 +68,17 @@ def list_heads(checkout: Checkout) -> list[str]:
     return ["main-worktree/HEAD", *(f"worktrees/{name}/HEAD" for name in names)] if names else ["HEAD"]
 
 
+def _find_detached_head(checkout: Checkout) -> Ref | None:
+    """Return the detached HEAD that moved last, of any worktree in which no rebase has stopped."""
+    checkouts = filter(None, map(find_checkout_at, (checkout.main_directory, *checkout.list_linked_worktrees())))
+    heads = []
+    for other in checkouts:
+        text = read_optional_text(path := other.git_directory / "HEAD").strip()
+        if text.isalnum() and not any(other.git_directory.glob("rebase-*")):
+            heads.append((path.stat().st_mtime, Ref(text, "", str(other.directory))))
+    return max(heads)[1] if heads else None
+
+
 def read_history(checkout: Checkout, start: float) -> History:
     """Return the refs, every commit from `start`, and the next `_OLDER_COMMIT_COUNT` commits."""
     refs, default_names = dict[str, Ref](), list(DEFAULT_BRANCH_NAMES)
@@ -69,6 +90,8 @@ def read_history(checkout: Checkout, start: float) -> History:
         elif name == "refs/remotes/origin/HEAD":
             default_names.insert(0, get_branch_name(target))
     has_stash = refs.pop(STASH_REF, None) is not None
+    if detached_head := _find_detached_head(checkout):
+        refs[DETACHED_REF] = detached_head
     branch_names = set(map(get_branch_name, refs))
     default_branch = next((name for name in default_names if name in branch_names), "")
     tips = [*list_heads(checkout), *(ref.hash for ref in refs.values())]  # A HEAD may be detached.
@@ -98,9 +121,9 @@ def select_user_commits(repository: Repository, history: History, start: float, 
     return list(latest_versions.values())
 
 
-def list_last_day_commits(repository: Repository, end: float) -> list[LogEntry]:
+def list_last_day_commits(repository: Repository, history: History, end: float) -> list[LogEntry]:
     """Return the user's commits of the last day, up to `end`, that has any."""
-    entries = select_user_commits(repository, read_history(repository.checkout, end), 0, co_authored=True)
+    entries = select_user_commits(repository, history, 0, co_authored=True)
     entries = [entry for entry in entries if entry.authored_at <= end]
     last_day = get_local_date(max((entry.authored_at for entry in entries), default=0))
     return [entry for entry in entries if get_local_date(entry.authored_at) == last_day]

@@ -14,20 +14,22 @@ from msgspec.structs import replace
 from morning.core.checkout import Checkout, build_project, resolve_main_checkout
 from morning.core.errors import READ_ERRORS, MorningError, Problem, ProblemCode
 from morning.core.facts import Branch, Plan, RepositoryState, SuspendedWork, UnpushedBranch
+from morning.core.project import Project
 from morning.core.source_records import KnownCheckout, SourceRequest, SourceResult, get_path_version
 from morning.core.text import compute_key
 from morning.core.time import LOOKBACK_SECONDS
 from morning.privacy.exclusion import compute_exclusion_key
 from morning.privacy.sanitization import sanitize_line, sanitize_record
-from morning.sessions.discovery import find_start_directories
+from morning.sessions.discovery import find_start_directories, list_project_transcripts
 from morning.sources.git.branch_graph import BranchGraph
 from morning.sources.git.branches import build_branch_facts
 from morning.sources.git.commits import LogEntry, RepositoryCommits, build_commit_facts, find_excluded_commits
 from morning.sources.git.discovery import discover_checkouts, list_exclusion_problems
-from morning.sources.git.history import list_last_day_commits, read_history, select_user_commits
+from morning.sources.git.history import History, list_last_day_commits, read_history, select_user_commits
 from morning.sources.git.plans import collect_plans, may_have_plans, read_committed_plans, read_inherited_steps
 from morning.sources.git.repository import Repository, open_repository
 from morning.sources.git.suspended_work import build_stopped_operation, find_operation_marker, find_stashes
+from morning.sources.git.unrelated_branches import find_unrelated_branches, remove_branches
 from morning.sources.git.working_tree import (
     Status,
     build_uncommitted_changes,
@@ -37,8 +39,9 @@ from morning.sources.git.working_tree import (
 )
 from morning.system.deadline import read_concurrently
 from morning.system.git import find_git_executable
+lazy from morning.sessions.digests import load_digests
 
-_SNAPSHOT_VERSION = 3  # Increment it when the same history gives other facts.
+_SNAPSHOT_VERSION = 4  # Increment it when the same history gives other facts.
 
 type RefFact = Branch | UnpushedBranch | SuspendedWork  # It changes only when a ref does.
 
@@ -145,32 +148,43 @@ class _RepositoryReader:
         _watch_repository(checkouts[0].common_directory, result)
         try:
             commits, snapshot = self._read_log(checkouts[0], result) or (None, None)
-            main_checkout = min(checkouts, key=lambda checkout: checkout.directory != main_directory)
+            statuses, changed_names = self._read_working_trees(checkouts, result)
+            main_checkout = min(statuses or checkouts, key=lambda checkout: checkout.directory != main_directory)
             watch_task_files(main_checkout, result)
-            markers = {checkout: find_operation_marker(checkout, result) for checkout in checkouts}
-            statuses = {checkout: read_status(self.request.config, checkout) for checkout in checkouts}
-            changed_names = {
-                checkout: self._add_work_in_progress(checkout, markers[checkout], statuses[checkout], result)
-                for checkout in checkouts
-            }
             has_recent_commit = snapshot and snapshot.last_commit_at >= self.lookback_start
-            if has_recent_commit or any(changed_names.values()) or main_directory.resolve() in self.session_projects:
+            is_active = (
+                has_recent_commit or any(changed_names.values()) or main_directory.resolve() in self.session_projects
+            )
+            if is_active and statuses:
                 result.merge_result(collect_task_files(self.request, main_checkout, changed_names[main_checkout]))
         except READ_ERRORS as error:  # Caught here to keep the watched paths.
             return SourceResult(
                 problems=[Problem.from_read_error(main_directory, error)], watched_paths=result.watched_paths
             )
-        result.facts.append(self._build_repository_state(statuses, snapshot))
+        result.facts.append(self._build_repository_state(build_project(checkouts[0]), statuses, snapshot))
         if commits and snapshot:
             self.logs[main_directory] = commits, snapshot
             result.facts += self._select_current_facts(snapshot.facts, result)
         collect_plans(self.request, changed_names, snapshot.plans if snapshot else [], result)
         return result
 
+    def _read_working_trees(
+        self, checkouts: list[Checkout], result: SourceResult
+    ) -> tuple[dict[Checkout, Status], dict[Checkout, list[str]]]:
+        """Return the status and recently changed files of each of `checkouts`. One that fails is only a problem."""
+        statuses, changed_names = {}, {}
+        for checkout in (checkout for checkout in checkouts if not checkout.is_bare):
+            try:
+                marker, status = find_operation_marker(checkout, result), read_status(self.request.config, checkout)
+                changed_names[checkout] = self._add_work_in_progress(checkout, marker, status, result)
+                statuses[checkout] = status
+            except READ_ERRORS as error:
+                result.problems.append(Problem.from_read_error(checkout.directory, error))
+        return statuses, changed_names
+
     def _build_repository_state(
-        self, statuses: dict[Checkout, Status], snapshot: HistorySnapshot | None
+        self, project: Project, statuses: dict[Checkout, Status], snapshot: HistorySnapshot | None
     ) -> RepositoryState:
-        project = build_project(next(iter(statuses)))
         directories = (known.directory for known in self.known if known.is_main and known.main_directory == project.id)
         original_directory = next(directories, project.id)
         return RepositoryState(
@@ -186,7 +200,8 @@ class _RepositoryReader:
     def read_last_day(self, main_directory: Path) -> SourceResult:
         result = SourceResult()
         if repository := self._open_repository(self.checkouts[main_directory][0], result):
-            entries = list_last_day_commits(repository, self.request.window.end)
+            end = self.request.window.end
+            entries = list_last_day_commits(repository, self._read_history(repository.checkout, end), end)
             self.logs[main_directory] = self._select_included_commits(repository, entries, result), None
         return result
 
@@ -216,7 +231,7 @@ class _RepositoryReader:
             return None
         config_paths = [str(path) for path in (*repository.config_paths, *repository.mailmap_paths)]
         config_versions = {path: get_path_version(path) for path in config_paths if path.isprintable()}
-        graph = BranchGraph(checkout, read_history(checkout, self.log_start))
+        graph = BranchGraph(checkout, self._read_history(checkout, self.log_start))
         entries = select_user_commits(repository, graph.history, self.log_start, co_authored=True)
         entries = [entry._replace(branch=graph.get_commit_branch(entry)) for entry in entries]
         past_entries = [entry for entry in entries if entry.authored_at <= end]
@@ -249,6 +264,18 @@ class _RepositoryReader:
             branch_names=tuple(map(sanitize_line, graph.branches)),
             plans=list(map(sanitize_record, plans)),
         )
+
+    def _read_history(self, checkout: Checkout, start: float) -> History:
+        """Return the history without the branches on which tools keep their own records."""
+        history = read_history(checkout, start)
+        if unrelated_names := find_unrelated_branches(checkout, history):
+            return remove_branches(history, unrelated_names - self._list_session_branches(checkout))
+        return history
+
+    def _list_session_branches(self, checkout: Checkout) -> set[str]:
+        """Return the branches of the recent sessions in the project of `checkout`."""
+        files = list_project_transcripts(self.request.config, str(checkout.main_directory), self.lookback_start)
+        return {turn.branch for digest in load_digests(files, self.request).digests for turn in digest.turns}
 
     def _open_repository(self, checkout: Checkout, result: SourceResult) -> Repository | None:
         repository = open_repository(checkout, self.request.config.git.authors)

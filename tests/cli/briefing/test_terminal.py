@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from support.terminal import Terminal, run_in_terminal
 from support.user import MORNING_COMMAND, NOW
+from support.web import build_feed_item
 
 LONG_NAME = "service-with-a-very-long-directory-name-that-exceeds-the-width-of-the-terminal"
 
@@ -103,3 +104,9 @@ def test_shell_completes_ids_with_descriptions(user, loop_ids, shell):
             terminal.wait_for_text("Send the invoice")
             terminal.wait_for_text("$(touch injected) [red]a:b 'quoting")
     assert not (user.home / "injected").exists()
+
+
+def test_story_s_url_is_visible_without_hyperlinks(user, publish_feed):
+    publish_feed(build_feed_item("Compilers get faster"))
+    url = re.search(r"faster\]\((.*?)\)", user.run_without_model())[1]
+    assert url in run_in_terminal(user, "show").get_screen_text()

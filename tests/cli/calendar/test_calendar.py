@@ -121,3 +121,12 @@ def test_meetings_are_listed_while_git_hangs(user):
     user.configure(source_timeout=8)
     user.install_fake_program("git", "time.sleep(600)")
     assert "Triage" in str(user.get_facts("calendar"))
+
+
+@pytest.mark.in_process
+def test_instance_with_an_end_and_a_duration_keeps_its_series(user, web):
+    series = build_event("Planning", "0900", "1000", "RRULE:FREQ=DAILY")
+    instance = build_event("Planning", "1100", "1200", "DURATION:PT1H", "RECURRENCE-ID:20270105T090000Z")
+    user.configure(calendar={"sources": [web.add_route("/work.ics", build_calendar(series, instance))]})
+    assert "11:00–12:00: Planning" in user.run_without_model()
+    assert web.requests[0][1]["User-Agent"].startswith("Mozilla/5.0 (compatible; morning")

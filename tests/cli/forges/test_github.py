@@ -56,10 +56,11 @@ def test_items_are_ranked_by_stakes_and_listed_without_network(user, github):
     assert get_section_lines(briefing, "GitHub") == [
         r"- Review acme/api#58: requested of your team 2 days ago. [Rename \[it\](x)](https://github.com/acme/api/pull/58)",
         "- Resolve issue acme/api#3: assigned to you. [Slow export](https://github.com/acme/api/issues/3)",
-        "In repositories with no local checkout: 1 review request.",
+        "In repositories with no local checkout: 1 review request. "
+        "[See the reviews](https://github.com/pulls/review-requested)",
     ]
     assert list_loops(user)["Fix CI on acme/api#7"]["url"] == PULL_URL
-    assert github.hosts == ["api.github.com"]
+    assert set(github.hosts) == {"api.github.com"}
     assert b"other/hidden" not in user.read_written_bytes()
 
 
@@ -234,6 +235,8 @@ def test_each_failure_is_one_problem_and_closes_nothing(user, github):
     user.run_without_model()
     github.nodes["review"] = [PermissionError("other/hidden needs SSO"), build_node("acme/api#58")]
 
+    user.configure(source_timeout=5)  # Too short for a retry.
+
     def assert_problem(expected):
         briefing = user.run_without_model("--force")
         (problem,) = get_section_lines(briefing, "Problems")
@@ -246,6 +249,7 @@ def test_each_failure_is_one_problem_and_closes_nothing(user, github):
     for status, body, expected in [
         (401, '{"message": "Bad credentials"}', "gh auth login"),
         (200, '{"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}', "rate limit"),
+        (200, '{"data": {}, "errors": [{"type": "RESOURCE_LIMITS_EXCEEDED"}]}', "resource limits"),
         (502, "<html>", "HTTP 502"),
         (200, "<html>", "github.com"),
         (200, '{"data": {}}'.ljust(5_000_001), "5,000,000 bytes"),
@@ -271,22 +275,67 @@ def test_silent_server_times_out(user, github):
     user.configure(source_timeout=6)
     github.build_response = lambda _: time.sleep(10) or (200, "{}")
     (problem,) = user.collect_source("github")["problems"]
-    assert "gh timed out after 3 s" in str(problem)
+    assert "gh timed out after 3" in str(problem)
 
 
 @pytest.mark.in_process
-def test_cut_off_list_is_counted_and_keeps_omitted_item_for_a_week(user, github):
+def test_cut_off_list_is_counted_and_keeps_omitted_item(user, github):
     create_clone(user)
     github.nodes["mine"] = [build_node("acme/api#7")]
     user.run_without_model()
     github.nodes["mine"][:0] = [build_node(f"acme/api#{number}") for number in range(100, 152)]
     assert "too long: 3 open pull requests." in user.run_without_model(now=WEDNESDAY)
-    assert "Follow up on acme/api#7" in list_loops(user, now=WEDNESDAY)
-    user.run_without_model(now="2027-01-14T07:00")
-    assert len(list_loops(user, now="2027-01-14T07:00")) == 50
+    assert len(list_loops(user, now=WEDNESDAY)) == 51
 
 
-def test_each_logged_in_host_gets_one_query_and_no_login_is_no_problem(user, github):
+@pytest.mark.in_process
+def test_item_that_a_search_omits_closes_only_when_confirmed_by_number(user, github):
+    create_clone(user)
+    github.nodes["mine"] = [build_node(f"acme/api#{number}") for number in (1, 2, 3, 4)]
+    github.nodes["review"] = [build_node(f"acme/api#{number}", requested=["sam"]) for number in (5, 6)]
+    github.nodes["assigned"] = [build_node(f"acme/api#{number}", __typename="Issue") for number in (7, 8)]
+    user.run_without_model()
+    github.nodes.clear()
+    github.login = "other-account"
+    github.lookups = {
+        "acme/api#1": build_node("acme/api#1"),
+        "acme/api#2": PermissionError("It needs single sign-on"),
+        "acme/api#3": build_node("acme/api#3", state="MERGED", mergedAt="2027-01-05T12:00:00Z"),
+        "acme/api#5": build_node("acme/api#5", requested=["sam"]),
+        "acme/api#6": build_node("acme/api#6", requested=[]),
+        "acme/api#7": build_node("acme/api#7"),
+        "acme/api#8": build_node("acme/api#8", assignees={"nodes": []}),
+    }
+    briefing = user.run_without_model(now=WEDNESDAY)
+    assert sorted(text[-1] for text in list_loops(user, now=WEDNESDAY)) == ["1", "2", "5", "7"]
+    assert "Merged: Add retries ([acme/api#3]" in briefing
+    assert "no longer shows 1 open loop" in get_section(briefing, "Problems")
+
+
+@pytest.mark.in_process
+def test_transient_failure_is_retried_and_unknown_mergeability_is_asked_again(user, github):
+    create_clone(user)
+    github.transient_failures = [502]
+    github.nodes["mine"] = [
+        build_node(f"acme/api#{number}", reviewDecision="APPROVED", mergeable="UNKNOWN") for number in (7, 8)
+    ]
+    github.lookups["acme/api#7"] = build_node("acme/api#7", reviewDecision="APPROVED")
+    assert "## Problems" not in user.run_without_model()
+    assert list(list_loops(user)) == ["Merge acme/api#7", "Follow up on acme/api#8"]
+
+
+def test_failed_fetch_is_repeated_at_a_later_slot_for_the_page(user, github):
+    create_clone(user)
+    github.nodes["review"], github.raw_response = [build_node("acme/api#57")], (401, "{}")
+    briefing, page_path = user.run_without_model("--scheduled"), user.workspace / "Briefing.html"
+    assert "Could not read github.com" in page_path.read_text()
+    github.raw_response = None
+    assert user.run_without_model("--scheduled", now="2027-01-05T08:00") == briefing
+    assert "Review acme/api#57" in page_path.read_text()
+    assert "Could not read github.com" not in page_path.read_text()
+
+
+def test_each_logged_in_host_is_queried_and_no_login_is_no_problem(user, github):
     user.write_file("gh/hosts.yml", "github.com:\r\n  oauth_token: a\r\ngit.acme.test:\r\n  oauth_token: b\r\n")
     create_clone(user, url="git@git.acme.test:acme/api.git")
     github.nodes["review"] = [build_node("acme/api#57")]
@@ -294,7 +343,7 @@ def test_each_logged_in_host_gets_one_query_and_no_login_is_no_problem(user, git
     user.write_file("gh/hosts.yml", "{}\n")
     assert user.get_facts("github") == []
     assert "gh auth login" in user.run_cli("doctor", expected_exit_code=1).stdout
-    assert sorted(github.hosts) == ["api.github.com", "git.acme.test"]
+    assert sorted(set(github.hosts)) == ["api.github.com", "git.acme.test"]
 
 
 def test_standup_names_pull_requests_without_a_request(user, github):

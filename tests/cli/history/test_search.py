@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.messages_api import MessagesAPI, Reply
-from support.transcripts import build_answer
+from support.transcripts import build_answer, build_tool_call
 
 from morning.history.search import MAX_MATCH_COUNT
 
@@ -136,3 +136,16 @@ def test_expiry_notice_is_shown_once(user, settings, days, expected_date):
     user.run_cli("resume", *user.get_loop_ids(now).values(), now=now)
     [[prompt]] = user.get_program_calls("claude")
     assert "migration plan" in prompt
+
+
+@pytest.mark.in_process
+def test_word_forms_words_inside_unspaced_text_and_edited_files_match(user):
+    edit = build_tool_call("Edit", file_path="/Users/sam/code/api/refunds/amounts.py")
+    target = user.write_session(
+        ["Write the migration", "请修复数据库连接的问题", "データベースを直して", edit, build_answer("Done.")]
+    )
+    user.write_session(["数字的证据在库房", "Check the amounts"])
+    for query in ("migrations", "migrating", "数据库", "连接", "ベース", "amounts.py", "refunds/amounts.py"):
+        assert search_session_ids(user, query) == [target], query
+    (match,) = list_search_hits(user, "数据库")[0]["matches"]
+    assert (match["text"], match["highlights"]) == ("请修复数据库连接的问题", ["数据库"])

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from compression import zstd
 
 import pytest
 from support.rollouts import (
@@ -103,3 +104,28 @@ def test_sessions_with_same_id_prefix_stay_distinct(user):
     assert "matches 2 sessions" in user.run_cli("resume", SESSION_ID[:8], expected_exit_code=1).stderr
     user.run_cli("resume", f"(`{COLLIDING_ID[:13].upper()}`)")
     assert user.get_program_calls("codex") == [["resume", COLLIDING_ID]]
+
+
+@pytest.mark.in_process
+def test_imported_automated_reverted_and_compressed_rollouts(user):
+    user.configure(sessions={"codex": True})
+    ids = [f"{index}{SESSION_ID[1:]}" for index in range(5)]
+
+    def write_prompt(text, session_id, **metadata):
+        return write_rollout(user, [("prompt", text), ("answer", "Done.")], session_id, **metadata)
+
+    write_prompt("Imported work", ids[0])
+    user.write_file(
+        ".codex/external_agent_session_imports.json", json.dumps({"records": [{"imported_thread_id": ids[0]}]})
+    )
+    write_prompt("Automated work", ids[1], thread_source="automation")
+    path = write_prompt("Kept work", ids[2])
+    user.write_file(path.with_stem(f"{path.stem}_{COLLIDING_ID}"), path.read_bytes(), at="2027-01-04T16:00")
+    write_prompt("Work that was reverted", ids[2])
+    path = write_prompt("Compressed work", ids[3])
+    user.write_file(f"{path}.zst", zstd.compress(path.read_bytes()), at="2027-01-04T16:00")
+    path.unlink()
+    sessions = {fact["text"]: fact["location"].split()[-1] for fact in user.get_facts("sessions", "session")}
+    assert sessions == {"Kept work": ids[2], "Compressed work": ids[3]}
+    user.write_file(f"{path}.zst", "not compressed", at="2027-01-04T16:00")
+    assert "not valid Zstandard" in str(user.collect_source("sessions")["problems"])

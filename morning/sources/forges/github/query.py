@@ -1,57 +1,53 @@
-"""The GraphQL query, the types of its reply, and the problem for each way in which it fails."""
+"""The GraphQL queries, the types of their replies, and the problem for each way in which one fails."""
 
 import os
-import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct, field
 
-from morning.core.errors import Problem, ProblemCode
-from morning.core.text import terminate_sentence
-from morning.privacy.sanitization import sanitize_prose
+from morning.core.errors import Problem
+from morning.sources.forges.client import ForgeClient
 from morning.sources.forges.registry import ListName
-lazy from morning.system.process import CommandResult, CommandSpec, run_command
+lazy from morning.system.process import CommandResult
 
-PAGE_SIZE = 50  # GitHub aborts a query after 10 s.
-_QUERY = """
-query Morning($review: String!, $team: String!, $mine: String!, $merged: String!, $assigned: String!) {
-  viewer { login }
-  review: search(type: ISSUE, query: $review, first: PAGE_SIZE) { issueCount nodes { ...Summary ...Requests } }
-  team: search(type: ISSUE, query: $team, first: PAGE_SIZE) { issueCount nodes { ...Summary ...Requests } }
-  mine: search(type: ISSUE, query: $mine, first: PAGE_SIZE) {
-    issueCount
-    nodes { ...Summary ...Requests ...Head ... on PullRequest {
-      isDraft reviewDecision mergeable
-      reviewRequests(first: 10) { nodes { requestedReviewer { ... on User { login } } } }
-      latestOpinionatedReviews(first: 10) { nodes { state author { login } } }
-      commits(last: 1) { nodes { commit { oid committedDate statusCheckRollup { state } } } }
-    } }
-  }
-  merged: search(type: ISSUE, query: $merged, first: PAGE_SIZE) {
-    issueCount
-    nodes { ...Summary ...Head ... on PullRequest { mergedAt commits(last: 20) { nodes { commit { oid } } } } }
-  }
-  assigned: search(type: ISSUE, query: $assigned, first: PAGE_SIZE) {
-    issueCount
-    nodes { ... on Issue { number title createdAt updatedAt repository { nameWithOwner } milestone { dueOn } } }
-  }
-}
-fragment Summary on PullRequest {
-  number title createdAt updatedAt repository { nameWithOwner } author { __typename login }
-}
-fragment Head on PullRequest { headRefName headRepository { nameWithOwner } }
-fragment Requests on PullRequest {
-  timelineItems(last: 10, itemTypes: [REVIEW_REQUESTED_EVENT]) {
-    nodes { ... on ReviewRequestedEvent { createdAt requestedReviewer { ... on User { login } } } }
-  }
-}
-""".replace("PAGE_SIZE", str(PAGE_SIZE))
-_CONNECTION_FAILURE = re.compile(rb"\bdial (?:tcp|unix)\b|error connecting to")
-_MAX_CAUSE_LENGTH = 160
+MAX_LIST_LENGTH = 50
+# GitHub aborts a query after 10 s, so each search is a request of its own, and the one with checks has small pages.
+_DETAILED_PAGE_SIZE = 13
+_SUMMARY = "number title createdAt updatedAt repository { nameWithOwner } author { __typename login }"
+_HEAD = "headRefName headRepository { nameWithOwner }"
+_REVIEWER = "requestedReviewer { __typename ... on User { login } }"
+_PENDING_REQUESTS = f"reviewRequests(first: 20) {{ nodes {{ {_REVIEWER} }} }}"
+_REQUEST_EVENTS = f"""timelineItems(last: 10, itemTypes: [REVIEW_REQUESTED_EVENT]) {{
+  nodes {{ ... on ReviewRequestedEvent {{ createdAt {_REVIEWER} }} }} }}"""
+_OPEN_FIELDS = f"""{_SUMMARY} {_HEAD} {_REQUEST_EVENTS} {_PENDING_REQUESTS}
+  isDraft reviewDecision mergeable autoMergeRequest {{ enabledAt }} baseRefName
+  latestOpinionatedReviews(first: 10) {{ nodes {{ state author {{ login }} }} }}
+  reviewThreads(last: 50) {{ nodes {{ isResolved comments(last: 1) {{ nodes {{ author {{ login }} }} }} }} }}
+  commits(last: 1) {{ nodes {{ commit {{ oid committedDate statusCheckRollup {{ state }} }} }} }}"""
+_MERGED_FIELDS = f"{_SUMMARY} {_HEAD} mergedAt commits(last: 20) {{ nodes {{ commit {{ oid }} }} }}"
+_ISSUE_FIELDS = f"{_SUMMARY} milestone {{ dueOn }}"
+# What decides whether an approved pull request can be merged. GitHub computes some of it on demand.
+MERGE_FIELDS = f"""{_OPEN_FIELDS} isInMergeQueue mergeStateStatus
+  baseRef {{ associatedPullRequests(states: OPEN, first: 1) {{ totalCount }} }}"""
+PULL_REQUEST_STATE_FIELDS = f"{_MERGED_FIELDS} state {_PENDING_REQUESTS}"
+ISSUE_STATE_FIELDS = f"{_ISSUE_FIELDS} state assignees(first: 20) {{ nodes {{ login }} }}"
+# The qualifiers and fields of each search. "team" includes the direct requests.
+SEARCHES: frozendict[ListName, tuple[str, str]] = frozendict(
+    {
+        "review": (
+            "is:pr is:open archived:false draft:false user-review-requested:@me",
+            f"{_SUMMARY} {_REQUEST_EVENTS}",
+        ),
+        "team": ("is:pr is:open archived:false draft:false review-requested:@me", f"{_SUMMARY} {_REQUEST_EVENTS}"),
+        "mine": ("is:pr is:open archived:false author:@me", _OPEN_FIELDS),
+        "assigned": ("is:issue is:open archived:false assignee:@me", _ISSUE_FIELDS),
+        "merged": ("is:pr is:merged author:@me merged:>={merged_since}", _MERGED_FIELDS),
+    }
+)
 _EXIT_NOT_LOGGED_IN = 4
-_MAX_REPLY_BYTES = 5_000_000
 _UNATTENDED_ENVIRONMENT = frozendict(
     GH_PROMPT_DISABLED="1",
     GH_NO_UPDATE_NOTIFIER="1",
@@ -63,9 +59,16 @@ _UNATTENDED_ENVIRONMENT = frozendict(
 )
 
 
+class PageInfo(Struct, rename="camel"):
+    has_next_page: bool = False
+    end_cursor: str | None = None
+
+
 class Connection[T](Struct, rename="camel"):
     nodes: list[T | None] | None = None
     issue_count: int = 0
+    total_count: int = 0
+    page_info: PageInfo | None = None
 
 
 class Actor(Struct):
@@ -89,6 +92,19 @@ class ReviewRequestNode(Struct, rename="camel"):
 class ReviewNode(Struct):
     state: str
     author: Actor | None = None
+
+
+class Comment(Struct):
+    author: Actor | None = None
+
+
+class ReviewThread(Struct, rename="camel"):
+    is_resolved: bool
+    comments: Connection[Comment] | None = None
+
+
+class BaseRef(Struct, rename="camel"):
+    associated_pull_requests: Connection[None]  # Those that have it as their head.
 
 
 class CheckRollup(Struct):
@@ -118,7 +134,15 @@ class SearchNode(Struct, rename="camel"):
     created_at: datetime
     updated_at: datetime
     author: Actor | None = None
+    state: str = "OPEN"
     is_draft: bool = False
+    is_in_merge_queue: bool = False
+    auto_merge_request: dict[str, object] | None = None
+    merge_state_status: str = ""
+    base_ref_name: str = ""
+    base_ref: BaseRef | None = None
+    assignees: Connection[Actor] | None = None
+    review_threads: Connection[ReviewThread] | None = None
     review_decision: str | None = None
     mergeable: str = ""
     merged_at: datetime | None = None
@@ -131,65 +155,96 @@ class SearchNode(Struct, rename="camel"):
     commits: Connection[PullRequestCommit] | None = None
 
 
-class ReplyData(Struct):
-    viewer: Actor | None = None
-    review: Connection[SearchNode] | None = None
-    team: Connection[SearchNode] | None = None
-    mine: Connection[SearchNode] | None = None
-    merged: Connection[SearchNode] | None = None
-    assigned: Connection[SearchNode] | None = None
-
-    def get_searches(self) -> dict[ListName, Connection[SearchNode]]:
-        names: tuple[ListName, ...] = ("review", "team", "mine", "assigned", "merged")
-        return {name: getattr(self, name) or Connection() for name in names}
-
-
-class _ReplyError(Struct):
-    message: str = ""
-
-
-class _Reply(Struct):
-    data: ReplyData | None = None
-    errors: list[_ReplyError] = []
-
-
 def list_nodes[T](connection: Connection[T] | None) -> list[T]:
     return list(filter(None, connection.nodes)) if connection and connection.nodes else []
 
 
-def run_searches(host: str, merged_since: float, timeout: float) -> tuple[ReplyData, Problem | None]:
-    """Return whatever data `host` sent, and a problem unless that is all of it."""
-    searches = {
-        "review": "is:pr is:open archived:false draft:false user-review-requested:@me",
-        "team": "is:pr is:open archived:false draft:false review-requested:@me",  # It includes the direct requests.
-        "mine": "is:pr is:open archived:false author:@me",
-        "merged": f"is:pr is:merged author:@me merged:>={datetime.fromtimestamp(merged_since, UTC).date()}",
-        "assigned": "is:issue is:open archived:false assignee:@me",
-    }
-    variables = {name: f"{search} sort:updated-desc" for name, search in searches.items()}
-    fields = [*("-f", f"{name}={value}") for name, value in {"query": _QUERY, **variables}.items()]
+class SearchResult(Struct):
+    login: str = ""
+    nodes: list[SearchNode] = []
+    omitted_count: int = 0
+    problem: Problem | None = None  # Set unless the reply is complete.
+
+
+class _SearchData(Struct):
+    viewer: Actor | None = None
+    search: Connection[SearchNode] | None = None
+
+
+class _RepositoryData(Struct):
+    node: SearchNode | None = None
+
+
+class _ReplyError(Struct):
+    message: str = ""
+    type: str = ""
+
+
+class _Reply[T](Struct):
+    data: T | None = None
+    errors: list[_ReplyError] = []
+
+
+def create_client(host: str, timeout: float) -> ForgeClient:
     environment = {**os.environ, **_UNATTENDED_ENVIRONMENT, "GH_HOST": host}  # `--hostname` rejects a port.
-    argv = ["gh", "api", "graphql", *fields]
-    # The reply is in `stdout` whatever the exit code, which is 1 for a partial reply.
-    outcome = run_command(CommandSpec(argv, timeout, max_output_bytes=_MAX_REPLY_BYTES, env=environment))
-    try:
-        reply = msgspec.json.decode(outcome.stdout, type=_Reply)
+    return ForgeClient("gh", host, environment, timeout)
+
+
+def run_search(client: ForgeClient, name: ListName, merged_since: float) -> SearchResult:
+    """Return whatever the host sends of the list `name`."""
+    qualifiers, fields = SEARCHES[name]
+    search = qualifiers.format(merged_since=datetime.fromtimestamp(merged_since, UTC).date())
+    page_size = _DETAILED_PAGE_SIZE if name == "mine" else MAX_LIST_LENGTH
+    query = f"""query($search: String!, $after: String) {{ viewer {{ login }}
+      search(type: ISSUE, query: $search, after: $after, first: {page_size}) {{
+        issueCount pageInfo {{ hasNextPage endCursor }}
+        nodes {{ ... on {"Issue" if name == "assigned" else "PullRequest"} {{ {fields} }} }} }} }}"""
+    result, variables = SearchResult(), {"search": f"{search} sort:updated-desc"}
+    while True:
+        reply, outcome = _run_query(client, query, variables, _Reply[_SearchData])
+        data = reply.data or _SearchData()
+        result.login = data.viewer.login if data.viewer else result.login
+        result.nodes = [*result.nodes, *list_nodes(data.search)][:MAX_LIST_LENGTH]
+        if outcome.error or reply.errors or not data.search:
+            result.problem = _build_problem(client, outcome, reply)
+            return result
+        page = data.search.page_info or PageInfo()
+        if not (page.has_next_page and page.end_cursor and data.search.nodes) or len(result.nodes) == MAX_LIST_LENGTH:
+            result.omitted_count = max(0, data.search.issue_count - len(result.nodes))
+            return result
+        variables["after"] = page.end_cursor
+
+
+def look_up_nodes(client: ForgeClient, targets: Sequence[tuple[str, int, str]]) -> list[SearchNode | None]:
+    """Return the node of each repository, number and fields in `targets`, or None where the host does not send it."""
+    selections = []
+    for index, (repository, number, fields) in enumerate(targets):
+        owner, name = (msgspec.json.encode(part).decode() for part in repository.split("/"))
+        kind = "issue" if fields == ISSUE_STATE_FIELDS else "pullRequest"
+        selections.append(
+            f"r{index}: repository(owner: {owner}, name: {name}) {{ node: {kind}(number: {number}) {{ {fields} }} }}"
+        )
+    reply, _ = _run_query(client, f"query {{ {' '.join(selections)} }}", {}, _Reply[dict[str, _RepositoryData | None]])
+    return [((reply.data or {}).get(f"r{index}") or _RepositoryData()).node for index in range(len(targets))]
+
+
+def _run_query[T](
+    client: ForgeClient, query: str, variables: dict[str, str], reply_type: type[_Reply[T]]
+) -> tuple[_Reply[T], CommandResult]:
+    fields = [*("-f", f"{name}={value}") for name, value in {"query": query, **variables}.items()]
+    outcome = client.run_request(["api", "graphql", *fields])
+    try:  # The reply is in `stdout` whatever the exit code, which is 1 for a partial reply.
+        return msgspec.json.decode(outcome.stdout, type=reply_type), outcome
     except msgspec.DecodeError, UnicodeDecodeError:
-        reply = _Reply()
-    data = reply.data or ReplyData()
-    is_complete = not (outcome.error or reply.errors) and all(msgspec.structs.astuple(data))
-    return data, None if is_complete else _build_problem(host, outcome, reply)
+        return _Reply(), outcome
 
 
-def _build_problem(host: str, outcome: CommandResult, reply: _Reply) -> Problem:
-    if _CONNECTION_FAILURE.search(outcome.stderr):
-        return Problem(ProblemCode.NETWORK_UNREACHABLE, host, scope=host)
-    cause = (reply.errors[0].message if reply.errors else outcome.error) or "the reply is not the expected JSON"
-    hint = "Its loops are as last read; the next run catches up."
-    if outcome.exit_code == _EXIT_NOT_LOGGED_IN or b"(HTTP 401)" in outcome.stderr:
-        cause, hint = "the login is not valid", f"Run `gh auth login --hostname {host}`."
-    elif reply.data and reply.errors:  # An error about one node can name a repository that must not be named.
+def _build_problem[T](client: ForgeClient, outcome: CommandResult, reply: _Reply[T]) -> Problem:
+    if outcome.exit_code == _EXIT_NOT_LOGGED_IN:
+        return client.build_problem(outcome, "the login is not valid", f"Run `gh auth login --hostname {client.host}`.")
+    if any(error.type == "RESOURCE_LIMITS_EXCEEDED" for error in reply.errors):
+        return client.build_problem(outcome, "the query exceeded GitHub's resource limits")
+    if reply.data and reply.errors:  # An error about one node can name a repository that must not be named.
         cause = "part of the reply was an error, as when an organisation requires single sign-on"
-        hint = "No loop was closed. If it persists, run `gh auth refresh`."
-    message = terminate_sentence(f"Could not read {host}: {sanitize_prose(cause, _MAX_CAUSE_LENGTH)}")
-    return Problem(ProblemCode.COMMAND_FAILED, message, hint, scope=host)
+        return client.build_problem(outcome, cause, "No loop was closed. If it persists, run `gh auth refresh`.")
+    return client.build_problem(outcome, reply.errors[0].message if reply.errors else "")

@@ -41,7 +41,7 @@ class ToyAgent(Agent):
     resume_argument = "--continue"
     parser_type = ToyParser
 
-    def list_transcript_roots(self):
+    def list_transcript_roots(self, config):
         return {os.environ[self.home_variable]: 0}
 
     def get_watched_directory(self, today):

@@ -8,6 +8,7 @@ from morning.core.config import Config, ForgeConfig, GitConfig
 from morning.core.source_records import SourceRequest
 from morning.core.time import compute_next_window
 from morning.sources.forges.registry import FORGES, Forge, ForgeEntry, HostReply
+from morning.sources.forges.turn import PullRequestState
 from morning.sources.registry import SourceInvocation, run_source
 
 
@@ -28,7 +29,7 @@ class ToyForge(Forge):
                 title="Add retries",
                 started_at=merged_since,
                 updated_at=merged_since,
-                status="failing",
+                state=PullRequestState(checks="failing"),
             )
             for repository in ("acme/backend/api", "acme/elsewhere")
         ]

@@ -1,7 +1,9 @@
 from datetime import date, timedelta
 
 import pytest
+from hypothesis import given
 from support.builders import build_note
+from support.strategies import DATE_FRAGMENTS, MARKUP_FRAGMENTS, build_text_strategy
 
 from morning.sources.notes.reminders import read_reminders, resolve_due_date
 
@@ -42,3 +44,12 @@ def test_added_text_loses_only_its_due_phrase(tmp_path, text, expected_title, ex
     path.write_text(f"- [ ] {resolve_due_date(text, today, None, is_new=True)[0]}")
     (item,) = read_reminders(build_note(path, today + timedelta(days=30)))
     assert (item.text, item.due_on and str(item.due_on)) == (expected_title or text, expected_date)
+
+
+@given(build_text_strategy(*DATE_FRAGMENTS, *MARKUP_FRAGMENTS, "- [ ] ", "\r\n", "[project:: ", "tomorrow"))
+def test_any_note_is_read_and_keeps_a_plain_reminder_before_it(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "Reminders.md"
+    path.write_text(f"- [ ] Pay the rent\n\n# More\n\n{text}", newline="")
+    reminders = read_reminders(build_note(path, date(2026, 11, 10)))
+    assert "Pay the rent" in [reminder.text for reminder in reminders]
+    assert all(reminder.is_reminder and reminder.created_on for reminder in reminders)
