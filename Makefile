@@ -6,7 +6,7 @@ CLAUDE_VERSION := 2.1.361
 GITHUB_SCHEMA_VERSION := 16.0.0
 GLAB_VERSION := 1.91.0
 
-.PHONY: github-schema glab run test test-fast lint check soak bench bench-search claude
+.PHONY: github-schema glab run test test-fast lint check soak backtest bench bench-search claude
 
 run: .venv/ready
 	@$(BIN)/morning run >/dev/null
@@ -59,6 +59,11 @@ glab: $(if $(shell command -v micromamba),.tools/glab-$(GLAB_VERSION))
 .tools/glab-$(GLAB_VERSION):
 	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/glab --channel conda-forge glab=$(GLAB_VERSION)
 	@touch $@
+
+# CLONES holds a bare clone, named OWNER+NAME, of each repository in replays.toml.
+backtest: .venv/ready-dev
+	PYTHONPATH=benchmarks $(BIN)/python -m backtest run benchmarks/backtest/replays.toml \
+	  --git-directory '$(CLONES)/{owner}+{name}' --morning $(BIN)/morning --output .tools/backtest $(ARGS)
 
 bench: .venv/ready-dev claude .tools/peers/ready
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ARGS)

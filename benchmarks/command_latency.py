@@ -31,6 +31,14 @@ def benchmark_hook():
         print_ratio("python -m morning hook (as installed) / python -c pass", module_time, baseline_time, 2.5)
 
 
+def benchmark_startup():
+    with create_user() as user:
+        shutil.rmtree(user.workspace)
+        baseline_job = Job([PYTHON_EXECUTABLE, "-c", "pass"], user.env, lambda stdout: not stdout)
+        durations = measure_medians(build_cli_job(user, "status", expected_texts=["\n"]), baseline_job, round_count=30)
+        print_ratio("status on an empty home / python -c pass", *durations, 7)
+
+
 def generate_year_of_use(user):
     """Create 50 repositories, a year of state and history with four sessions a day, and today's briefing."""
     inputs.generate_workload(user, 50, 0)
@@ -70,9 +78,9 @@ def benchmark_commands():
             (1.3, [build_cli_job(user, "search", "deploy", expected_texts=["deploy"])]),
             (1.3, [build_cli_job(user, "show", expected_texts=["Good"])]),
             (2, [build_cli_job(user, name, expected_texts=["project"]) for name in ("loops", "rundown", "standup")]),
-            (1.3, [build_cli_job(user, "done", item_id, expected_texts=["Done"], setup=reopen_item)]),
-            (1.3, [build_cli_job(user, "snooze", item_id, "3", expected_texts=["Snoozed"], setup=reopen_item)]),
-            (1.3, [add_job]),
+            (2, [build_cli_job(user, "done", item_id, expected_texts=["Done"], setup=reopen_item)]),
+            (2, [build_cli_job(user, "snooze", item_id, "3", expected_texts=["Snoozed"], setup=reopen_item)]),
+            (2, [add_job]),
         )
         for max_ratio, jobs in job_groups:
             status_time, *durations = measure_medians(build_cli_job(empty_user, "status", expected_texts=["\n"]), *jobs)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import inputs
 from inputs import DAY, HOUR, NOW
-from jobs import build_peer_jobs, build_single_source_job, create_previous_day_state, create_user
-from measure import get_child_cpu_seconds, measure_medians, print_ratio
+from jobs import build_cli_job, build_peer_jobs, build_single_source_job, create_previous_day_state, create_user
+from measure import MAX_MEBIBYTES, get_child_cpu_seconds, measure_medians, print_ratio
 
 
 def benchmark_git():
@@ -33,3 +33,26 @@ def benchmark_git():
         repository = inputs.generate_repository(user, "big", 100_000, NOW - HOUR, 600)
         inputs.generate_branches(user, repository, branch_count=2000, recent_count=200)
         print_ratio("100,000 commits and 2,000 branches / target", *measure_git_seconds(user, None), 1.4, 1)
+
+
+def generate_worktrees(user, branch_count, worktree_count):
+    """Create one repository with `branch_count` branches, a tenth of them recent, and `worktree_count` worktrees."""
+    repository = inputs.generate_repository(user, "big", 5000, NOW - HOUR, 600)
+    inputs.generate_branches(user, repository, branch_count=branch_count, recent_count=branch_count // 10)
+    options = ("--sort=-committerdate", "--format=%(refname:short)")
+    names = [name for name in user.run_git(repository, "branch", *options).split() if name != "main"]
+    for index, name in enumerate(names[:worktree_count]):
+        user.run_git(repository, "worktree", "add", user.home / f"worktrees/{index}", name)
+
+
+def benchmark_branches():
+    """Compare 2,000 branches and 30 worktrees with a tenth of each."""
+    with create_user() as large_user, create_user() as small_user:
+        generate_worktrees(large_user, 2000, 30)
+        generate_worktrees(small_user, 200, 3)
+        users = (large_user, small_user)
+        jobs = [build_single_source_job(user, "git", "commits") for user in users]
+        print_ratio("run, 2,000 branches and 30 worktrees / a tenth", *measure_medians(*jobs, round_count=3), 10)
+        print_ratio("Largest process / target", jobs[0].measure_peak_mebibytes(aggregate=max), MAX_MEBIBYTES, 1, "MiB")
+        jobs = [build_cli_job(user, "now", expected_texts=["big"]) for user in users]
+        print_ratio("now, the same / a tenth", *measure_medians(*jobs, round_count=3), 10)

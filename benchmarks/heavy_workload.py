@@ -14,9 +14,7 @@ from jobs import (
     create_user,
     run_untimed,
 )
-from measure import measure_medians, print_ratio
-
-MAX_MEBIBYTES = 184
+from measure import MAX_MEBIBYTES, measure_medians, print_ratio
 
 
 def benchmark_heavy_workload():

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import psutil
 
+MAX_MEBIBYTES = 184
 ROUND_COUNT = int(os.environ.get("BENCHMARK_ROUNDS") or 7)
 
 

@@ -8,8 +8,8 @@ generation in `years`, `commands` and `models`, always use the `morning` package
 
 import sys
 
-from command_latency import benchmark_commands, benchmark_hook
-from git_source import benchmark_git
+from command_latency import benchmark_commands, benchmark_hook, benchmark_startup
+from git_source import benchmark_branches, benchmark_git
 from heavy_workload import benchmark_heavy_workload, benchmark_tenfold_workload
 from input_scaling import benchmark_aged_state, benchmark_large_inputs, benchmark_parser_scaling, benchmark_vault
 from model_calls import benchmark_model_overhead, benchmark_model_paths
@@ -20,8 +20,10 @@ BENCHMARKS = {
     "calendar": benchmark_calendar_latency,
     "heavy": benchmark_heavy_workload,
     "git": benchmark_git,
+    "branches": benchmark_branches,
     "model": benchmark_model_overhead,
     "models": benchmark_model_paths,
+    "startup": benchmark_startup,
     "commands": benchmark_commands,
     "now": benchmark_now,
     "hook": benchmark_hook,

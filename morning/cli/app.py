@@ -1,8 +1,6 @@
 """The typer application, and the conversion of errors to exit codes."""
 
 import sys
-from collections.abc import Callable
-from functools import partial
 from importlib import import_module
 from typing import Annotated, Any
 lazy import traceback
@@ -58,7 +56,8 @@ class _CommandGroup(TyperGroup):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         for command in filter(None, (self, self.get_command(ctx, args[0]))):
-            _skip_absent_values(command, ctx)
+            for parameter in command.get_params(ctx):
+                _skip_needless_validation(parameter)
         return super().parse_args(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
@@ -68,15 +67,19 @@ class _CommandGroup(TyperGroup):
                 formatter.write_dl(rows)
 
 
-def _skip_absent_values(command: Any, ctx: Any) -> None:
-    """typer imports pydantic to validate even an option that was not given, which is a third of the start-up time."""
+def _skip_needless_validation(parameter: Any) -> None:
+    """typer imports pydantic to validate even plain text or an absent option, which is a third of the start-up time."""
+    process_value = parameter.process_value
+    is_text = parameter.type_descriptor.annotation in (str, list[str]) and not parameter.callback
 
-    def process_value(process: Callable[[Any, Any], Any], context: Any, value: Any) -> Any:
-        return None if value is None else process(context, value)
+    def process_other_value(context: Any, value: Any) -> Any:
+        if value is None and not parameter.required:
+            return None
+        if is_text and value and "".join(value).isprintable():
+            return value if isinstance(value, str) else list(value)
+        return process_value(context, value)
 
-    for parameter in command.get_params(ctx):
-        if not parameter.required:
-            parameter.process_value = partial(process_value, parameter.process_value)
+    parameter.process_value = process_other_value
 
 
 app = typer.Typer(

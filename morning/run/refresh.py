@@ -15,7 +15,7 @@ from morning.core.config import Config
 from morning.core.source_records import SourceResult
 from morning.items.tables import mark_items_shown
 from morning.run.checkboxes import import_checked_items
-from morning.run.collection import SourceCollector
+lazy from morning.run.collection import SourceCollector
 from morning.sources.forges.registry import list_enabled_forges, list_logged_in_hosts
 from morning.sources.registry import LOCAL_SOURCE_NAMES
 from morning.state.connection import Database, begin_transaction, is_state_directory_read_only

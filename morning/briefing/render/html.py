@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal, assert_never
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 
 from morning.briefing.render.document import (
     MAX_EXPANDED_COUNT,
@@ -28,9 +28,10 @@ from morning.briefing.render.document import (
 from morning.briefing.render.timeline_layout import compute_timeline_layout
 from morning.core.facts import Meeting
 from morning.core.locations import FileLocation, UrlLocation
+from morning.core.paths import get_state_path
 from morning.core.text import format_count
 from morning.core.time import format_date
-from morning.system.files import read_text
+from morning.system.files import create_private_directory, read_text
 
 _TEMPLATE_DIRECTORY = Path(__file__).with_name("templates")
 
@@ -51,7 +52,9 @@ class Page:
 
 def render_page(page: Page) -> str:
     today = page.written_at.date()
+    create_private_directory(cache_directory := Path(get_state_path("templates")))
     environment = Environment(
+        bytecode_cache=FileSystemBytecodeCache(str(cache_directory)),  # Compiling is a quarter of `morning done`.
         loader=FileSystemLoader(_TEMPLATE_DIRECTORY),
         autoescape=True,
         undefined=StrictUndefined,

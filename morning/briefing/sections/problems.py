@@ -12,7 +12,7 @@ from morning.core.locations import SessionLocation
 from morning.core.source_records import ModelCallRecord
 from morning.core.text import compute_key, truncate_text
 from morning.core.time import SECONDS_PER_DAY, format_date, get_local_date
-from morning.history.retention import EXPIRY_WARNING_DAYS
+lazy from morning.history.retention import EXPIRY_WARNING_DAYS
 from morning.sessions.agents.registry import get_agent
 
 _MAX_LISTED = 8
