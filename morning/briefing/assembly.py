@@ -29,12 +29,12 @@ from morning.briefing.sections.news import MAX_STORIES, build_news_section
 from morning.briefing.sections.problems import build_problems_section, list_problems
 from morning.briefing.sections.weekly_review import build_review_section
 from morning.briefing.sections.workstreams import build_in_progress_section
-lazy from morning.briefing.synthesis import Synthesis
 from morning.briefing.wording import Wording, store_action
 from morning.core.errors import Problem
 from morning.core.facts import Event, ForgeItem, Signal, Story, Ticket, list_active_days
 from morning.core.time import format_date
 from morning.privacy.exclusion import compute_exclusion_key
+lazy from morning.briefing.synthesis import Synthesis
 
 _MAX_WORDS = 500
 _MIN_FACTS_WITHOUT_INTRODUCTION = 3

@@ -120,7 +120,10 @@ def build_context(
 def refresh_user_changes(context: BriefingContext, database: Database) -> None:
     """Apply the overrides and memory decisions that the user made while the model call was running."""
     context.overrides = get_overrides(database)
-    context.closed_items += [item for item in context.open_items if context.is_closed(item.fact)]
+    for item in context.open_items:
+        if context.is_closed(item.fact) and (override := context.overrides.get(item.fact.key)):
+            item.state, item.override = override.state, override
+            context.closed_items.append(item)
     context.open_items = [item for item in context.open_items if not context.is_closed(item.fact)]
     context.compute_workstreams()
     if context.memory_edits:

@@ -5,7 +5,13 @@ from datetime import datetime
 
 from morning.briefing.context import BriefingContext
 from morning.briefing.focus import build_action
-from morning.briefing.ranking import CANNOT_WAIT_SCORE, compute_urgency, rank_active_items, sort_workstreams
+from morning.briefing.ranking import (
+    CANNOT_WAIT_SCORE,
+    compute_urgency,
+    rank_active_items,
+    sort_by_urgency,
+    sort_workstreams,
+)
 from morning.briefing.render.document import (
     Code,
     DisplayPriority,
@@ -65,7 +71,13 @@ def select_present_state(context: BriefingContext, project: str | None, *, inclu
     reviews = [item for item in active_items if isinstance(item.fact, ReviewRequest) and item.fact.is_blocking]
     covered_keys = {loop.key for workstream in shown for loop in workstream.loops if not loop.due_on}
     covered_keys.update(item.fact.key for item in reviews)
-    due = [item for item in active_items if item.fact.key not in covered_keys and _is_due(context, item)]
+    # Being idle, or resembling a commit, does not make an item less due.
+    pending = [
+        item
+        for item in sort_by_urgency(items, context.today)
+        if not item.looks_done or item.fact.due_on == context.today
+    ]
+    due = [item for item in pending if item.fact.key not in covered_keys and _is_due(context, item)]
     other_loop_count = sum(item.fact.key not in covered_keys for item in items) - len(due)
     return PresentState(shown, len(candidates) - len(shown), reviews, due, other_loop_count, _find_meeting(context))
 

@@ -10,7 +10,7 @@ from morning.cli.options import get_current_time
 from morning.core.config_file import load_config
 from morning.core.paths import abbreviate_home
 lazy from morning.commands.rundown import get_rundown
-lazy from morning.sources.notes.session_reports import save_session_report
+lazy from morning.commands.wrap_up import save_session_report
 
 app = typer.Typer(rich_markup_mode=None)
 app.command("hook", help="Greet the day's first Claude Code session.")(hook.run_hook)

@@ -113,7 +113,7 @@ def _print_hits(hits: list[SearchHit], workspace: Path) -> None:
 
 @app.command("forget")
 def forget_history(
-    hit_id: Annotated[str, typer.Argument(metavar="[ID]", show_default=False)] = "",
+    hit_id: Annotated[str | None, typer.Argument(metavar="[ID]", show_default=False)] = None,
     project: Annotated[str | None, typer.Option("--project", metavar="NAME", help="Only this project.")] = None,
     before: Annotated[str | None, typer.Option("--before", metavar="DAY", help="Only before this day.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False,
@@ -123,13 +123,13 @@ def forget_history(
     ID is a search hit's id, or a session's. DAY is a date, a weekday or yesterday.
     """
     # An unset shell variable must not widen the selection.
-    if "" in (project, before) or not (hit_id or project or before):
+    if "" in (hit_id, project, before) or not (hit_id or project or before):
         raise UsageError("Give an ID, --project NAME or --before DAY.", "To keep no history, set history.days to 0.")
     config, now = load_config(), get_current_time()
     before_day = parse_day(before, now.date(), direction="past") if before else None
     with output.display_progress() as report_progress:
         update_history(config, now, report_progress)
-    plan = plan_forgetting(config, now, hit_id, project or "", before_day)
+    plan = plan_forgetting(config, now, hit_id or "", project or "", before_day)
     if not plan.documents:
         output.print_line("Nothing in the history matches.")
         return

@@ -27,7 +27,7 @@ lazy from morning.core.facts import BaseOpenItem, NoteItem, SessionItem, get_ite
 lazy from morning.core.time import format_date, format_due_date
 lazy from morning.items.merging import OpenItem
 lazy from morning.run.refresh import build_current_context
-lazy from morning.sessions.agents.registry import resume_session
+lazy from morning.sessions.resume import resume_session
 
 app = typer.Typer(rich_markup_mode=None)
 

@@ -1,5 +1,6 @@
 """`morning add`: appends a line to the reminders note and stores its open item, without starting a worker."""
 
+import os
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -8,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from morning.commands.item_states import update_closed_ids
+from morning.core.checkout import find_enclosing_checkout
 from morning.core.config import Config
 from morning.core.errors import READ_ERRORS, MorningError, UsageError, wrap_error
 from morning.core.facts import NoteItem, OpenItemFact, is_checked
@@ -18,12 +20,12 @@ from morning.core.time import compute_next_window
 from morning.items.overrides import is_done, is_done_or_snoozed
 from morning.items.tables import ItemOverride, get_item_scopes, get_occurrences, get_overrides, save_override
 from morning.items.tracking import track_open_items
-from morning.privacy.exclusion import is_excluded, is_path_excluded
+from morning.privacy.exclusion import is_excluded, is_path_excluded, require_included_directory
 from morning.privacy.redaction import redact_secrets
 from morning.privacy.sanitization import sanitize_line, sanitize_record
 from morning.run.checkboxes import import_checked_items
 from morning.run.page import rewrite_page
-from morning.sources.git.discovery import require_included_directory, resolve_project_option
+from morning.sources.git.discovery import discover_checkouts
 from morning.sources.notes.discovery import find_file_ignoring_case, has_placeholder
 from morning.sources.notes.note import Note
 from morning.sources.notes.reminders import (
@@ -167,3 +169,23 @@ def _reopen_item(database: Database, fact: OpenItemFact, today: date) -> None:
         done_dates = (other.due_on for other in others if other.due_on and is_done(other, override))
         done_through = max((day for day in done_dates if day < (fact.due_on or date.max)), default=None)
         save_override(database, ItemOverride(fact.key, "open", today, fact.due_on, done_through=done_through))
+
+
+def resolve_project_option(request: SourceRequest, name: str | None, working_directory: Path) -> str:
+    """Return the main checkout that `name` means, or `name` if none matches. None means that of `working_directory`."""
+    checkout = find_enclosing_checkout(working_directory)
+    # A repository in the home directory tracks dotfiles.
+    current = [checkout.main_directory] if checkout and checkout.directory != Path.home() else []
+    if name is None:
+        return abbreviate_home(current[0]) if current else ""
+    if not (name := name.strip()):
+        return ""
+    if name.startswith(("/", "~", "./", "../")) or name in (".", ".."):
+        if not os.path.isdir(path := os.path.realpath(os.path.expanduser(name))):
+            raise UsageError(f"--project {name} is not a directory.")
+        return abbreviate_home(path)
+    directories = {*current, *discover_checkouts(request, SourceResult())}
+    matches = sorted(abbreviate_home(path) for path in directories if path.match(name, case_sensitive=False))
+    if len(matches) > 1:
+        raise UsageError(f'--project "{name}" matches {" and ".join(matches)}.', "Give one of those paths.")
+    return matches[0] if matches else name

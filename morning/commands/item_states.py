@@ -4,25 +4,23 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from morning import hook
 from morning.briefing.render.document import shorten_name
 from morning.briefing.tables import FocusRecord, get_briefing, get_latest_briefing
 from morning.core.config import Config
 from morning.core.errors import UsageError
-from morning.core.facts import Fact, OpenItemFact, WorkstreamFact
+from morning.core.facts import Fact, OpenItemFact
 from morning.core.paths import get_state_path
 from morning.core.text import ID_LENGTH, join_with_remainder
 from morning.items.merging import merge_occurrences
-from morning.items.overrides import is_done_or_snoozed, set_item_state
+from morning.items.overrides import include_activity_until, is_done_or_snoozed, set_item_state
 from morning.items.tables import ItemState, get_occurrences, get_overrides
 from morning.privacy.readable_fields import reduce_fact
 from morning.run.checkboxes import import_checked_items
 from morning.run.page import rewrite_page
 from morning.state.connection import Database, begin_transaction
 from morning.state.database import open_database
-from morning.system.files import write_files_atomically
+from morning.system.files import acquire_lock, write_files_atomically
 lazy from morning.run.refresh import build_stored_context, refresh_changed_sources
 
 MIN_PREFIX_LENGTH = 3
@@ -37,10 +35,9 @@ def change_item_states(
         facts = [find_fact(config, now, database, item_id) for item_id in dict.fromkeys(item_ids)]
         with begin_transaction(database):
             for fact in facts:
-                # The stored time of a workstream's activity may be older than work that the user has in mind.
-                marked = replace(fact, active_at=now.timestamp()) if isinstance(fact, WorkstreamFact) else fact
-                set_item_state(database, marked, state, effective_on)
-    update_closed_ids({fact.id for fact in facts}, is_closed=state != "open")
+                set_item_state(database, include_activity_until(fact, now.timestamp()), state, effective_on)
+    with acquire_lock("closed", blocking=True):
+        update_closed_ids({fact.id for fact in facts}, is_closed=state != "open")
     rewrite_page(config, now)
     return facts
 
@@ -89,7 +86,10 @@ def _find_focus_fact(now: datetime, database: Database, position: int) -> Fact:
         raise UsageError(f"There is no briefing today, so {position} is no position in its focus.", "Use an id.")
     for index, focus in enumerate(briefing.focus, 1):
         if (focus.position or index) == position:
-            return focus.fact
+            # A mark refers to the item's present state, such as a review that was requested again since.
+            occurrences = get_occurrences(database, item_id=focus.fact.id)
+            items = merge_occurrences(occurrences, get_overrides(database), now.date())
+            return items[0].fact if items else focus.fact
     raise UsageError(f"Today's focus has no item {position}.", "See `morning show`.")
 
 

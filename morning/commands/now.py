@@ -12,9 +12,10 @@ from morning.core.facts import BranchSession, Fact
 from morning.core.locations import SessionLocation
 from morning.core.source_records import SourceResult
 from morning.core.time import format_age
+from morning.items.tables import mark_items_shown
 from morning.run.refresh import build_stored_context, open_database_for_refresh, refresh_forges, refresh_work_sources
 from morning.sources.forges.registry import get_forge
-from morning.state.connection import Database
+from morning.state.connection import Database, begin_transaction
 from morning.state.source_states import get_fetch_time
 from morning.workstreams.assembly import Workstream
 lazy from morning.commands.item_states import find_fact
@@ -31,6 +32,8 @@ def build_present_context(
         results = refresh_work_sources(config, now, database, needs_events=bool(typed_id), needs_status=True)
         age_notices = _list_age_notices(database, now, refresh_forges(config, now, database))
         context = build_stored_context(config, now, database, results | {"calendar": SourceResult()})
+        with begin_transaction(database):
+            mark_items_shown(database, (item.fact for item in context.open_items))
         fact = find_fact(config, now, database, typed_id) if typed_id else None
     context.problems += age_notices
     _add_live_states(context)
@@ -39,11 +42,7 @@ def build_present_context(
 
 def _list_age_notices(database: Database, now: datetime, results: Mapping[str, SourceResult]) -> list[Problem]:
     notices = []
-    for name in (
-        name
-        for name, result in results.items()
-        if result.has_failed or any(problem.scope for problem in result.problems)
-    ):
+    for name in (name for name, result in results.items() if not result.is_complete):
         fetched_at, product_name = get_fetch_time(database, name), get_forge(name).product_name
         age = f"its data is {format_age(now.timestamp() - fetched_at)} old" if fetched_at else "it may be incomplete"
         notices.append(Problem(ProblemCode.NOTICE, f"{product_name} could not be read, so {age}."))

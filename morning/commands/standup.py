@@ -2,12 +2,14 @@
 
 from datetime import date, datetime
 
+from msgspec.structs import replace
+
 from morning.briefing.context_builder import build_context, list_all_work
 from morning.briefing.mode import BriefingMode
 from morning.briefing.standup.assembly import Standup, assemble_standup, find_last_working_day
 from morning.core.config import Config
 from morning.core.errors import Problem, ProblemCode
-from morning.core.facts import OpenItemFact, SessionActivity, SessionItem, WorkEvent
+from morning.core.facts import BranchSession, OpenItemFact, SessionActivity, SessionItem, WorkEvent
 from morning.core.time import SECONDS_PER_DAY, compute_next_window, format_date, get_day_start, get_local_date
 from morning.items.outcomes import list_completed_facts
 from morning.items.tables import get_occurrences
@@ -46,6 +48,8 @@ def build_standup(
     since = since or find_last_working_day(work, today)
     context.work_events = [event for event in work if event.occurred_on >= since]
     context.period_start = get_day_start(since)
+    if not include_personal:
+        context.snapshots = [_remove_reminder_title(fact, today) for fact in context.snapshots]
     context.compute_workstreams()
     completed_facts = list_completed_facts(context.closed_items, occurrences, since, today)
     if not include_personal:
@@ -58,6 +62,13 @@ def build_standup(
 def _is_titled_by_reminder(event: WorkEvent) -> bool:
     """Return whether `event` is a session that would be listed under a first prompt such as "remind me to…"."""
     return isinstance(event, SessionActivity) and not event.summary and has_reminder(event.text, event.occurred_on)
+
+
+def _remove_reminder_title[T](fact: T, today: date) -> T | BranchSession:
+    """Return `fact` without the texts that would name its workstream after a reminder."""
+    if isinstance(fact, BranchSession) and any(has_reminder(text, today) for text in (fact.text, fact.goal)):
+        return replace(fact, text="", goal="")
+    return fact
 
 
 def _is_personal(config: Config, fact: OpenItemFact) -> bool:

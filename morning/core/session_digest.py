@@ -36,6 +36,7 @@ class TestRun(Struct, frozen=True, omit_defaults=True):
     runner: str  # Such as "pytest".
     selectors: list[str]  # The arguments that narrow the run. Empty for the whole suite.
     stops_early: bool = False  # It ends at the first failure, and so says nothing about the other tests.
+    is_status_hidden: bool = False  # A pipe or a later command replaces its exit status.
     timestamp: float = 0
     has_passed: bool = False
     failed_tests: list[str] = []  # Test ids, such as "tests/test_fx.py::test_yen".
@@ -57,6 +58,10 @@ class PullRequestLink(Struct, frozen=True, omit_defaults=True):
     url: str
     timestamp: float
     branch: str
+
+    @property
+    def reference(self) -> str:
+        return f"{self.repository}{'!' if '/merge_requests/' in self.url else '#'}{self.number}"
 
 
 class Turn(Struct, kw_only=True, omit_defaults=True):

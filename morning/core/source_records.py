@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from morning.core.config import Config
 from morning.core.errors import Problem
-from morning.core.facts import AssignedIssue, Fact, PullRequest, ReviewRequest
+from morning.core.facts import Fact, OpenItemFact
 from morning.core.locations import Location
 from morning.core.project import Project
 from morning.core.session_digest import SessionDigest
@@ -109,7 +109,7 @@ class SourceRequest(Struct, frozen=True, kw_only=True):
     state: str = ""  # The JSON that this source stored in its last run.
     refused_edits: list[MemoryEdit] = []  # Rejected or undone, oldest first. Only the memory source gets them.
     item_scopes: list[str] = []  # The scopes in which this source has stored open items.
-    forge_items: list[PullRequest | ReviewRequest | AssignedIssue] = []  # Those of them that a forge listed.
+    remote_items: list[OpenItemFact] = []  # The pull requests, issues or tickets that the user has not closed.
     reminder_dates: ReminderDates = {}  # Only the notes source gets them.
     postponed_session_ids: list[str] = []  # Sessions that wait for the analysis, however old they are.
     tombstones: dict[str, float] = {}  # What `forget` removed, as in `RetentionPolicy`.
@@ -161,6 +161,11 @@ class SourceResult(Struct, omit_defaults=True):
         change_times = list_change_times(name)
         self.watched_paths[name + _NOTE_TREE_SUFFIX] = sum_change_times(change_times)
         return set(change_times)
+
+    @property
+    def is_complete(self) -> bool:
+        """False if the source failed, or could not read one of its scopes."""
+        return not self.has_failed and not any(problem.scope for problem in self.problems)
 
     def merge_result(self, other: Self) -> None:
         self.facts += other.facts

@@ -175,8 +175,8 @@ def _select_project_documents(history: Database, project: str) -> list[int] | No
     """Return the ids of the documents of `project` in any letter case, or None if `project` is empty."""
     if not project:
         return None
-    rows = history.execute("SELECT id, project FROM documents")
-    return [document_id for document_id, name in rows if name.casefold() == project.casefold()]
+    documents = select_documents(history).values()
+    return [document.row_id for document in documents if document.build_project().matches_name(project)]
 
 
 def _select_matches(

@@ -1,6 +1,7 @@
 """Adds the SessionStart hook, the skills and their allow rules to Claude Code, and preserves the user's own."""
 
 import json
+import re
 import shlex
 from copy import deepcopy
 from dataclasses import replace
@@ -30,6 +31,7 @@ _START_FAILURE_REPLY = frozendict(
     hookSpecificOutput={"hookEventName": "SessionStart", "additionalContext": f"Tell the user: {_START_FAILURE}"},
 )
 _BASH_RULE_SUFFIXES = tuple(f" -P -m morning {subcommand} *)" for subcommand in ALLOWED_SUBCOMMANDS)
+_GENERATED_COMMAND = re.compile(r"""(?:[^\s'";]+|(?:'[^']*'|"'")+) -P -m morning hook(?: \|\| echo '[^']*')?""")
 _HOOK_TIMEOUT_SECONDS = 5
 
 
@@ -92,7 +94,7 @@ def _add_morning_entries(settings: _Settings) -> _Settings:
     """Return a copy of `settings` with the current hook and rules, and without those of another installation."""
     hook, rules = _build_hook(), _list_current_rules()
     settings = deepcopy(settings)
-    if not any(hook["command"] == old.get("command") for old in _list_hooks(settings)):
+    if not any(hook["command"] == old.get("command") or _is_customised(old) for old in _list_hooks(settings)):
         settings = _remove_morning_hooks(settings)
         groups = settings.setdefault("hooks", {}).setdefault("SessionStart", [])
         groups.append({"matcher": "startup|clear", "hooks": [hook]})
@@ -194,6 +196,11 @@ def _get_allow_rules(settings: _Settings) -> list[str]:
 
 def _is_morning_hook(hook: dict[str, Any]) -> bool:
     return " -P -m morning hook" in str(hook.get("command"))
+
+
+def _is_customised(hook: dict[str, Any]) -> bool:
+    """Return whether `hook` runs morning's hook in a command line that the user has edited, which must stay."""
+    return _is_morning_hook(hook) and not _GENERATED_COMMAND.fullmatch(hook["command"])
 
 
 def _remove_morning_hooks(settings: _Settings) -> _Settings:

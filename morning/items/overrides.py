@@ -2,6 +2,8 @@
 
 from datetime import date
 
+from msgspec.structs import replace
+
 from morning.core.facts import (
     BaseEvent,
     BaseOpenItem,
@@ -74,6 +76,11 @@ def is_snoozed(fact: Fact, override: ItemOverride | None, today: date) -> bool:
 
 def _has_new_activity(fact: WorkstreamFact, override: ItemOverride) -> bool:
     return fact.active_at > override.recorded_at or fact.blocking_step not in ("", override.reason)
+
+
+def include_activity_until(fact: Fact, timestamp: float) -> Fact:
+    """Return `fact` for a mark made at `timestamp`. A stored workstream may predate work that the user has in mind."""
+    return replace(fact, active_at=max(fact.active_at, timestamp)) if isinstance(fact, WorkstreamFact) else fact
 
 
 def is_done_or_snoozed(fact: Fact, override: ItemOverride | None, today: date) -> bool:

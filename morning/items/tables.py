@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
-from morning.core.facts import AssignedIssue, Fact, OpenItemFact, PullRequest, ReviewRequest
+from morning.core.facts import Fact, OpenItemFact, PullRequest
 from morning.core.source_records import ExclusionCheck
 from morning.state.connection import Database, Table, execute_statement, replace_rows, select_records, select_values
 
@@ -105,6 +105,8 @@ def get_shown_item_keys(database: Database) -> set[str]:
     return set(select_values(database, "SELECT key FROM shown_items"))
 
 
-def list_forge_items(database: Database, source: str) -> list[PullRequest | ReviewRequest | AssignedIssue]:
+def list_unclosed_facts(database: Database, source: str) -> list[OpenItemFact]:
+    """Return the items that `source` listed last, except those that the user has closed."""
+    closed_keys = {key for key, override in get_overrides(database).items() if override.state in ("done", "dismissed")}
     facts = (old.fact for old in get_occurrences(database, source) if not old.removed_on)
-    return [fact for fact in facts if isinstance(fact, PullRequest | ReviewRequest | AssignedIssue)]
+    return [fact for fact in facts if fact.key not in closed_keys]

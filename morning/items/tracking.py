@@ -22,6 +22,7 @@ from morning.state.clock import get_retention_date, has_briefing_between
 from morning.state.connection import Database
 
 _REMOVED_RETENTION = timedelta(days=21)  # The weekly review counts removed commitments.
+_WORKSTREAM_OVERRIDE_RETENTION = timedelta(days=365)
 _MISSING_SCOPE_RETENTION = timedelta(days=365)  # Overrides and ages apply again if the file returns.
 
 type _Identity = tuple[str, str, date | None, bool]
@@ -77,7 +78,11 @@ def _find_removed_keys(
     """Return the keys of removed items. Their overrides end, so that the same task is open when it is written again."""
     keys = {new.fact.key for new in updated if new.removed_on == today}
     keys |= {old.fact.key for old in previous if old.is_scope_missing}
-    keys |= {key for key, override in overrides.items() if override.effective_on < retention_date - _REMOVED_RETENTION}
+    for key, override in overrides.items():
+        # One with a timestamp may be a workstream's, which is never stored, and stays closed until its next activity.
+        retention = _WORKSTREAM_OVERRIDE_RETENTION if override.recorded_at else _REMOVED_RETENTION
+        if override.effective_on < retention_date - retention:
+            keys.add(key)
     return keys - {new.fact.key for new in updated if not new.removed_on or new.is_scope_missing}
 
 

@@ -15,6 +15,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 from unicodedata import normalize
 
 from morning.core.config import Config
+from morning.core.errors import UsageError
 from morning.core.facts import BaseFact
 from morning.core.locations import SessionLocation
 from morning.core.project import Project
@@ -178,3 +179,14 @@ def _translate_name(name: str) -> str:
     """Return a regular expression for the glob `name`, in which each word separator is optional and may be another."""
     expression = re.sub(r"\\[ .-]|_", "[-_. ]?", re.escape(name))
     return expression.replace(r"\*", ".*").replace(r"\?", ".")
+
+
+def require_included_directory(config: Config, consequence: str) -> Path:
+    """Return the working directory. If it is excluded or deleted, raise a `UsageError` that ends with `consequence`."""
+    try:
+        directory = Path.cwd()
+    except FileNotFoundError as error:  # A removed worktree, whose project cannot be compared with `exclude`.
+        raise UsageError(f"This directory no longer exists, so {consequence}.", "Change to the project.") from error
+    if is_path_excluded(config, directory):
+        raise UsageError(f"This directory is under `exclude`, so {consequence}.")
+    return directory

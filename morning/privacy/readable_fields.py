@@ -63,7 +63,7 @@ _READABLE_FIELDS = frozenset({
     "unpushed_count", "last_commit_at", "active_at", "prompted_at", "ended_at", "has_custom_title", "has_pending_call",
     "has_last_turn_committed", "completed_turn_started_at", "live_state", "done_count", "total_count", "is_handoff",
     "has_moved_on", "passing_commit_at", "merged_branch", "worktrees", "branch_names", "original_directory",
-    "subject_key",
+    "subject_key", "contains_local_branch",
 })  # fmt: skip
 
 

@@ -9,6 +9,7 @@ from morning.briefing.prompt_facts import select_prompt_facts
 from morning.briefing.synthesis import BriefingReply, Synthesis, synthesize_briefing, validate_reply
 from morning.briefing.tables import StoredReply, get_stored_reply, replace_stored_reply
 from morning.core.text import compute_key
+from morning.privacy.exclusion import compute_exclusion_key
 from morning.privacy.sanitization import sanitize_record
 from morning.run.collection import SourceCollector
 from morning.state.connection import Database, encode_json
@@ -50,5 +51,10 @@ def load_synthesis(context: BriefingContext, database: Database) -> Synthesis | 
 
 def _compute_request_key(context: BriefingContext) -> str:
     """Return a hash of the inputs whose change invalidates a whole reply, and not just some of its statements."""
-    inputs = (context.today, bool(context.mode.review_start), context.source_names, context.config.exclude)
+    inputs = (
+        context.today,
+        bool(context.mode.review_start),
+        context.source_names,
+        compute_exclusion_key(context.config),
+    )
     return compute_key(encode_json(inputs))

@@ -26,7 +26,7 @@ from morning.core.config import Config
 from morning.core.errors import READ_ERRORS
 from morning.core.text import compute_key
 from morning.hook import find_item_id, parse_checked_ids
-from morning.items.overrides import set_item_state
+from morning.items.overrides import include_activity_until, set_item_state
 from morning.items.tables import get_occurrences
 from morning.state.connection import Database, begin_transaction
 from morning.system import files
@@ -50,14 +50,18 @@ def import_checked_items(config: Config, database: Database, today: date) -> Non
             if signature and signature.machine_id != get_machine_id():
                 _import_from_other_machine(database, signature, checked_ids, today)
             elif briefing := get_briefing(database, signature.written_on if signature else day):
-                _import_from_own_briefing(database, briefing, checked_ids, today)
+                _import_from_own_briefing(database, briefing, checked_ids, today, path.stat().st_mtime)
 
 
-def _import_from_own_briefing(database: Database, briefing: BriefingRecord, checked_ids: set[str], today: date) -> None:
+def _import_from_own_briefing(
+    database: Database, briefing: BriefingRecord, checked_ids: set[str], today: date, saved_at: float
+) -> None:
     if new_ids := checked_ids - set(briefing.imported_ids):
         for focus in briefing.focus:
             if focus.fact.id in new_ids:
-                set_item_state(database, focus.fact, "done", min(briefing.briefing_date, today))
+                set_item_state(
+                    database, include_activity_until(focus.fact, saved_at), "done", min(briefing.briefing_date, today)
+                )
         save_briefing(database, replace(briefing, imported_ids=[*briefing.imported_ids, *sorted(new_ids)]))
 
 

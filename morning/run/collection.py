@@ -20,7 +20,7 @@ from morning.core.source_records import (
 )
 from morning.core.text import format_count
 from morning.core.time import TimeWindow, compute_next_window, get_day_start
-from morning.items.tables import get_item_scopes, list_forge_items
+from morning.items.tables import get_item_scopes, list_unclosed_facts
 from morning.items.tracking import skip_future_scopes, track_open_items
 from morning.run.rescans import compute_config_key, compute_request_key, find_changed_paths, select_repositories
 from morning.sessions.tables import list_postponed_session_ids
@@ -125,7 +125,7 @@ class SourceCollector:
         tracker.settle_by_pull_requests()
         if (result := self.results.get("sessions")) and not result.has_failed:
             tracker.expire_items()
-            if not any(problem.scope for problem in result.problems):
+            if result.is_complete:
                 tracker.report_lost_sessions()
 
     def can_call_model(self, purpose: str) -> bool:
@@ -148,7 +148,7 @@ class SourceCollector:
 
     def get_completed_cursors(self) -> dict[str, TimeWindow]:
         """Return the window of each source that was read in full, to store once the briefing is published."""
-        return {name: self._windows[name] for name, result in self.results.items() if _is_complete(result)}
+        return {name: self._windows[name] for name, result in self.results.items() if result.is_complete}
 
     def _initialize_missing_cursors(self, names: list[str]) -> None:
         """Store an empty cursor for each new source, so that a first run that fails does not lose its day."""
@@ -177,8 +177,9 @@ class SourceCollector:
                 source_states.save_source_state(self.database, name, result.state)
             if not (result.has_failed and name in LOCAL_SOURCE_NAMES):  # The last known workstreams are kept.
                 snapshots = (fact for fact in result.facts if isinstance(fact, StoredSnapshot))
-                replace_snapshots(self.database, name, snapshots, result.skipped_scopes if name == "git" else ())
-            if name in FORGES and _is_complete(result):
+                unread_scopes = [*result.skipped_scopes, *(problem.scope for problem in result.problems)]
+                replace_snapshots(self.database, name, snapshots, unread_scopes if name == "git" else ())
+            if name in FORGES and result.is_complete:
                 source_states.save_fetch_time(self.database, name, self.now.timestamp())
             if result.reminder_dates is not None:
                 source_states.save_reminder_dates(self.database, result.reminder_dates)
@@ -248,7 +249,9 @@ class SourceCollector:
             state=source_states.get_source_state(self.database, source.name),
             refused_edits=list_refused_edits(self.database) if source.name == "memory" else [],
             item_scopes=get_item_scopes(self.database, source.name),
-            forge_items=list_forge_items(self.database, source.name) if source.name in FORGES else [],
+            remote_items=list_unclosed_facts(self.database, source.name)
+            if source.name in (*FORGES, "commands")
+            else [],
             postponed_session_ids=list_postponed_session_ids(self.database) if source.name == "sessions" else [],
             tombstones=get_tombstones(self.database),
             known_checkouts=get_known_checkouts(self.database),
@@ -261,10 +264,6 @@ class SourceCollector:
         invocation = SourceInvocation(source.target, request)
         target = "morning.sources.registry:run_source"
         return WorkerTask(source.name, target, invocation, SourceResult, self.config.source_timeout, max(own_timeouts))
-
-
-def _is_complete(result: SourceResult) -> bool:
-    return not result.has_failed and not any(problem.scope for problem in result.problems)
 
 
 def _build_failed_result(name: str, error: MorningError) -> SourceResult:

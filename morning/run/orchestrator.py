@@ -89,7 +89,7 @@ async def _update_memory(
     if not edits:
         return
     review_reasons = {edit.key: "this run could call no model to verify it" for edit in edits}
-    if collector.use_model:
+    if collector.use_model and "memory-verification" not in collector.suspended_purposes:
         result, started_at = collector.results["memory"], time.monotonic()
         collector.report_progress("verify", "")
         review_reasons, call_record = await verify_edits(config, edits, result.memory_prompts)

@@ -15,12 +15,12 @@ from morning.core.config import Config
 from morning.core.source_records import SourceResult
 from morning.items.tables import mark_items_shown
 from morning.run.checkboxes import import_checked_items
-lazy from morning.run.collection import SourceCollector
 from morning.sources.forges.registry import list_enabled_forges, list_logged_in_hosts
 from morning.sources.registry import LOCAL_SOURCE_NAMES
 from morning.state.connection import Database, begin_transaction, is_state_directory_read_only
 from morning.state.database import open_database
 from morning.state.source_states import get_fetch_time, get_last_scan
+lazy from morning.run.collection import SourceCollector
 
 _MAX_FORGE_AGE_SECONDS = 600
 _FORGE_TIMEOUT_SECONDS = 8  # Half of it is for the requests.

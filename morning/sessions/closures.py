@@ -25,12 +25,13 @@ def find_closure_reason(fact: SessionItem, digests: Sequence[SessionDigest]) -> 
     later_digests = [digest for digest in digests if digest.last_activity_at > fact.recorded_at]
     own_turns = [*digest.turns for digest in later_digests if digest.session_id == fact.session_id]
     later_turns = [turn for turn in own_turns if turn.ended_at > fact.recorded_at]
+    has_reply = any(turn.prompts or turn.answered_questions for turn in later_turns)  # A notification has neither.
     match fact.rule:
         case "test" if fact.test_run and _has_passed_since(fact.test_run, fact.branch, later_digests):
             return "a later test run passed"
         case "interruption" | "error" if any(turn.ending == "completed" for turn in later_turns):
             return "a later turn completed"
-        case "question" | "plan" if later_turns and later_turns[-1].ending_detail != fact.quote:
+        case "question" | "plan" if has_reply and later_turns[-1].ending_detail != fact.quote:
             return "you replied"
         case "plan" if any(tokenize_text(digest.plan_title) == tokenize_text(fact.quote) for digest in later_digests):
             return "you accepted it in a new session"

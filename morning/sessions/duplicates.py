@@ -6,6 +6,7 @@ from morning.core.facts import OpenItemFact, SessionItem
 from morning.core.text import normalize_words
 from morning.items.merging import OpenItem
 from morning.items.tables import PENDING_STATES
+from morning.sessions.promises import has_promise_phrase
 
 DEDUPLICATED_STATES = (*PENDING_STATES, "dismissed")  # The analysis is told about the items in these states.
 DRAFT_RULES = ("interruption", "error", "promise")  # Their text is a fragment of a prompt.
@@ -39,6 +40,8 @@ def has_same_origin(fact: SessionItem, stored: OpenItemFact) -> bool:
 def is_quote_of_promise(quote: str, sentence: str) -> bool:
     """Return whether `quote` is the start or most of `sentence`. A short later part may be another promise."""
     part, whole = normalize_words(quote), normalize_words(sentence)
+    if part and has_promise_phrase(whole.partition(part)[2]):  # As in "I owe a report and remind me to call".
+        return False
     return whole.startswith(part) or (part in whole and 2 * len(part) > len(whole))
 
 

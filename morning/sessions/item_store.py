@@ -14,6 +14,7 @@ from morning.core.facts import (
     Fact,
     ForgeItem,
     OpenItemFact,
+    Plan,
     SessionItem,
     Ticket,
     WorkEvent,
@@ -198,9 +199,7 @@ def erase_forgotten_sessions(database: Database) -> None:
     delete_events(database, [event.key for event in forgotten_events])
     snapshots = get_snapshots(database, "sessions")
     # The next read of a partly forgotten session restores what is left of it.
-    kept_snapshots = [
-        fact for fact in snapshots if not is_forgotten(fact, fact.prompted_at if isinstance(fact, BranchSession) else 0)
-    ]
+    kept_snapshots = [fact for fact in snapshots if not is_forgotten(fact, _get_snapshot_time(fact))]
     if len(kept_snapshots) < len(snapshots):
         replace_snapshots(database, "sessions", kept_snapshots)
     progress = get_session_progress(database)
@@ -215,3 +214,9 @@ def erase_forgotten_sessions(database: Database) -> None:
             kept.append(replace(old, fact=replace(old.fact, session_title="")))
     if kept != occurrences:
         replace_occurrences(database, SESSION_ITEMS_SOURCE, kept)
+
+
+def _get_snapshot_time(fact: Fact) -> float:
+    if isinstance(fact, Plan):
+        return fact.modified_at
+    return fact.prompted_at if isinstance(fact, BranchSession) else 0

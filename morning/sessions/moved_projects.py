@@ -93,10 +93,12 @@ class ProjectLocator:
             with suppress(OSError):
                 result.checkouts.append(build_known_checkout(owner, self._request.now.date(), directory))
             return str(owner.main_directory)
+        if known:
+            return known.main_directory
         prefixes = tuple(f"{checkout.main_directory.name}{separator}" for checkout in excluded for separator in "-_.")
         if excluded and (_is_worktree_branch(branch) or os.path.basename(directory).startswith(prefixes)):
             return None
-        return known.main_directory if known else directory
+        return directory
 
     def _find_included_owner(self, digest: SessionDigest, directory: str, branch: str) -> Checkout | None:
         for checkout in self._included_checkouts:

@@ -40,6 +40,7 @@ _INTENTION = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _EXPECTATION = re.compile(r"\b(?!The\b|It\b|CI\b)[A-Z][a-z]+ (?:expects|is expecting) .+ (?:by|before) .+")
+_PROMISE_PATTERNS = (_REMINDER, _PROMISE, _EXPECTATION, _INTENTION)
 _OWN_ACTION = re.compile(r"(?:^to|\b(?:i|we)(?:['’]d|['’]ll| would| will)) (?!not\b|be\b)(?P<action>.+)", re.IGNORECASE)
 _RECIPIENT_AND_DELIVERABLE = re.compile(r"(?P<recipient>(?!that\b)[\w-]+) (?P<deliverable>(?:the|an?) .+)")
 _FUTURE_TENSE = re.compile(r"['’](?:d|ll)\b|\bw(?:ould|ill)\b|\bcan (?:count on|expect|have)\b", re.IGNORECASE)
@@ -78,11 +79,15 @@ def find_promises(prompt: str, written_on: date, date_order: DateOrder | None = 
             return
 
 
+def has_promise_phrase(text: str) -> bool:
+    return any(pattern.search(text) for pattern in _PROMISE_PATTERNS)
+
+
 def _is_paste_introduction(sentence: str) -> bool:
     """Return whether `sentence` has a colon, and no promise starts at or before it."""
     if not (colon := _COLON.search(sentence)):
         return False
-    matches = (pattern.search(sentence) for pattern in (_REMINDER, _PROMISE, _EXPECTATION, _INTENTION))
+    matches = (pattern.search(sentence) for pattern in _PROMISE_PATTERNS)
     return not any(match and match.start() <= colon.start() for match in matches)
 
 

@@ -118,7 +118,7 @@ def _find_opened_pull_requests(digest: SessionDigest, since: float) -> Iterator[
         # A fork has the links of its parent, but not the turns that made them.
         turn = next((turn for turn in reversed(digest.turns) if turn.started_at <= link.timestamp), None)
         if turn and link.timestamp > since:
-            text = f"Pull request {link.repository}#{link.number}"
+            text = f"Pull request {link.reference}"
             yield build_session_item(
                 digest, turn, text, "waiting", "pull_request", recorded_at=link.timestamp, pull_request=link
             )

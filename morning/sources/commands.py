@@ -40,7 +40,8 @@ def _read_command_output(request: SourceRequest, command: CommandConfig) -> Sour
     if outcome.error:
         message = f"Could not read {command.name}: {outcome.error}"
         return SourceResult(problems=[Problem(ProblemCode.COMMAND_FAILED, message, "Try it in a terminal.", scope)])
-    if scope in request.item_scopes and not outcome.stdout.strip():  # A pipe hides the failure of an expired token.
+    has_open_ticket = any(fact.scope == scope for fact in request.remote_items)
+    if has_open_ticket and not outcome.stdout.strip():  # A pipe hides the failure of an expired token.
         message = f"{command.name} printed nothing, so no ticket was closed."
         hint = "Try it in a terminal. If you have no ticket left, close the last with `morning done`."
         return SourceResult(problems=[Problem(ProblemCode.COMMAND_FAILED, message, hint, scope, compute_key(scope))])

@@ -75,7 +75,7 @@ class Workstream:
             return known.reference, known.url
         number = evidence.state.pull_request_number if evidence.state and evidence.merged_at else 0
         if (link := evidence.link) and number in (0, link.number):
-            return f"{link.repository}#{link.number}", link.url
+            return link.reference, link.url
         return f"#{number}" if number else "", ""
 
 

@@ -23,7 +23,7 @@ from morning.core.locations import (
 from morning.core.paths import quote_path
 from morning.core.text import collapse_whitespace, terminate_sentence, truncate_text
 from morning.privacy.sanitization import sanitize_line
-lazy from morning.sessions.agents.registry import format_resume_command
+lazy from morning.sessions.resume import format_resume_command
 
 MAX_EXPANDED_COUNT = 500  # The page lists no more in one collapsed list.
 

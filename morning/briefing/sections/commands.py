@@ -6,9 +6,9 @@ from datetime import date
 
 from morning.briefing.context import BriefingContext
 from morning.briefing.render.document import DisplayPriority, Item, Section, shorten_text
-lazy from morning.core.dates import find_dates
 from morning.core.facts import OutputLine
 from morning.core.text import count_shared_keywords
+lazy from morning.core.dates import find_dates
 
 _MAX_LINES = 5
 

@@ -12,8 +12,8 @@ from morning.core.locations import SessionLocation
 from morning.core.source_records import ModelCallRecord
 from morning.core.text import compute_key, truncate_text
 from morning.core.time import SECONDS_PER_DAY, format_date, get_local_date
-lazy from morning.history.retention import EXPIRY_WARNING_DAYS
 from morning.sessions.agents.registry import get_agent
+lazy from morning.history.retention import EXPIRY_WARNING_DAYS
 
 _MAX_LISTED = 8
 _URGENT_COUNT = 3

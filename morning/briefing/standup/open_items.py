@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date
 
 from morning.briefing.context import BriefingContext
-from morning.briefing.focus import format_timing, select_focus
+from morning.briefing.focus import format_timing, list_standalone_items, select_focus
 from morning.briefing.ranking import rank_active_items
 from morning.briefing.standup.entries import Entry, format_shareable_text
 from morning.core.facts import ForgeItem, OpenItemFact, PullRequest, SessionItem, UnpushedBranch, is_pull_request_link
@@ -19,7 +19,7 @@ _MAX_TITLE_LENGTH = 60
 
 def list_next_entries(context: BriefingContext) -> list[Entry]:
     """Return the workstreams and open items that the user can act on, in the order of Today's Focus."""
-    items_by_key = {item.fact.key: item for item in context.open_items if not _is_blocked(item.fact)}
+    items_by_key = {item.fact.key: item for item in list_standalone_items(context) if not _is_blocked(item.fact)}
     workstreams = [
         workstream
         for workstream in context.workstreams
@@ -57,7 +57,7 @@ def list_blocked_entries(context: BriefingContext) -> list[Entry]:
 
 def _get_pull_request_reference(fact: OpenItemFact) -> str:
     if isinstance(fact, SessionItem) and (link := fact.pull_request):
-        return f"{link.repository}#{link.number}"
+        return link.reference
     return fact.reference if isinstance(fact, PullRequest) else ""
 
 

@@ -23,6 +23,9 @@ _TASK_RUNNERS = frozenset({"make", "just", "mise", "task", "tox", "nox"})  # The
 _JAVASCRIPT_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun", "jest", "vitest", "mocha"})
 _NOT_A_RUN = re.compile(r"--(?:version|help|collect-only|co|list\w*|no-run)\b")
 _STOP_EARLY_OPTION = re.compile(r" (?:-[qsv]*x[qsv]*|--?(?:exitfirst|maxfail|bail|fail-?fast))\b")
+_EXCLUSION_OPTION = re.compile(r" --?(?:deselect|ignore(?:-glob)?|skip|exclude)[= ]")
+_EXCLUSION_PREFIX = "!"  # Starts a selector that leaves tests out.
+_LATER_COMMAND = re.compile(r"[|;\n]\s*\S")
 _WHOLE_SUITE_SELECTORS = frozenset({".", "./...", "...", "tests", "test", "auto", "run"})
 _FAILED_TEST = re.compile(
     r"""^\ {0,12}(?:
@@ -48,6 +51,7 @@ _FAILURE_COUNT = re.compile(r"\b[1-9]\d* (?:fail(?:ed|ing|ures?)?|errors?)\b")
 _SUCCESS_COUNT = re.compile(r"\b[1-9]\d* pass(?:ed|ing)?\b|\b0 fail")
 # The verdicts of go, jest, unittest, deno, Maven and Gradle.
 _FAILURE_VERDICT = re.compile(r"^ ?FAIL(?:$|\t| +\S+\.[cm]?[jt]sx?\b)|^FAILED [(|]|BUILD FAIL", re.MULTILINE)
+_SUCCESS_VERDICT = re.compile(r"^ ?(?:ok\s|OK\b|PASS\b)|BUILD SUCCESS", re.MULTILINE)
 _MISSING_RUNNER = re.compile(r"command not found|No module named pytest|[Mm]issing script|No rule to make|no tests ran")
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code [12]\b")
 _MAX_COMMAND_LENGTH = 2000
@@ -62,14 +66,20 @@ def parse_test_command(command: str) -> TestRun | None:
     match = _TEST_COMMAND.search(first_part)
     if not match or _NOT_A_RUN.search(match["arguments"]):
         return None
-    words = [word.strip("'\"").removeprefix("./").rstrip("/") for word in match["arguments"].split()]
+    arguments = _EXCLUSION_OPTION.sub(f" {_EXCLUSION_PREFIX}", match["arguments"])
+    words = [word.strip("'\"").removeprefix("./").rstrip("/") for word in arguments.split()]
     operands = [word for word in words if word and not word.startswith("-") and not word.isdigit()]
     selectors = [word for word in operands if word not in _WHOLE_SUITE_SELECTORS]
     if match["target"]:
         selectors.insert(0, match["target"])
     selectors = [sanitize_prose(word, _MAX_NAME_LENGTH) for word in selectors[:_MAX_NAMES]]
     runner = (match["runner"] or match["tool"]).removesuffix(" run")
-    return TestRun(runner, selectors, stops_early=bool(_STOP_EARLY_OPTION.search(match["arguments"])))
+    return TestRun(
+        runner,
+        selectors,
+        stops_early=bool(_STOP_EARLY_OPTION.search(arguments)),
+        is_status_hidden=bool(_LATER_COMMAND.search(first_part, match.end())),
+    )
 
 
 def parse_test_output(run: TestRun, output: str, timestamp: float, *, is_error: bool) -> TestRun | None:
@@ -92,6 +102,8 @@ def parse_test_output(run: TestRun, output: str, timestamp: float, *, is_error: 
     if is_error:  # After a successful summary, the status is that of another program.
         has_details = bool(_EXIT_CODE.match(output)) and "\n" in output.strip() and not success_end
         return replace(run, timestamp=timestamp) if has_details else None
+    if run.is_status_hidden and not (success_end or _SUCCESS_VERDICT.search(tail)):
+        return None
     return replace(run, timestamp=timestamp, has_passed=True)
 
 
@@ -100,9 +112,15 @@ def is_rerun_of(run: TestRun, failure: TestRun) -> bool:
     runners = {run.runner, failure.runner}
     if len(runners) > 1 and not (runners & _TASK_RUNNERS or runners <= _JAVASCRIPT_RUNNERS):
         return False
-    if set(run.selectors) <= set(failure.selectors):
+    if set(run.selectors) in (set(), set(failure.selectors)):
         return True
-    # A selector is part of a test's id, as a directory is, or a pattern that contains its name, as in `go test -run`.
+    if any(selector.startswith(_EXCLUSION_PREFIX) for selector in run.selectors):
+        return False
     return bool(failure.failed_tests) and all(
-        any(selector in name or name in selector for selector in run.selectors) for name in failure.failed_tests
+        any(_is_selected(name, selector) for selector in run.selectors) for name in failure.failed_tests
     )
+
+
+def _is_selected(test_id: str, selector: str) -> bool:
+    """Return whether `selector` is part of `test_id`, as a directory is, or names it, as in `go test -run`."""
+    return selector in test_id or bool(re.search(rf"{re.escape(test_id)}(?!\w)", selector))

@@ -13,6 +13,7 @@ from morning.core.errors import Problem, ProblemCode
 from morning.core.facts import (
     AssignedIssue,
     Fact,
+    ForgeItem,
     ForgeRemainder,
     MergedPullRequest,
     PullRequest,
@@ -101,7 +102,7 @@ def _confirm_unlisted_items(
     listed_keys = {hit.key for hit in hits}
     merged_urls = {hit.entry.url.lower() for hit in hits if hit.entry.list_name == "merged"}
     unlisted = defaultdict[str, dict[KnownEntry, str]](dict)
-    for fact in request.forge_items:
+    for fact in (fact for fact in request.remote_items if isinstance(fact, ForgeItem)):
         host, list_name, key = fact.scope.split("/")
         if host not in replies:  # The user has logged out of it.
             result.missing_scopes.append(fact.scope)

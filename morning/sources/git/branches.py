@@ -76,10 +76,9 @@ def _detect_squash_or_rebase(graph: BranchGraph, comparison: PatchComparison, br
 
 def _is_applied_on_remote(graph: BranchGraph, comparison: PatchComparison, branch: BranchState) -> bool:
     """Return whether the unpushed commits of `branch` probably reached any remote branch under other hashes."""
-    commits, upstream = branch.unpushed_commits, graph.history.refs[branch.ref_names[0]].upstream
-    was_deleted_on_remote = upstream.startswith("refs/remotes/") and upstream not in graph.history.refs
+    commits = branch.unpushed_commits
     has_edited_squash = any(
-        was_deleted_on_remote or _collect_subjects(commits) <= commit.listed_subjects
+        _collect_subjects(commits) <= commit.listed_subjects
         for commit in comparison.list_later_commits(commits)
         if commit.hash in graph.pushed_hashes
     )

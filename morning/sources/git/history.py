@@ -68,13 +68,13 @@ def list_heads(checkout: Checkout) -> list[str]:
     return ["main-worktree/HEAD", *(f"worktrees/{name}/HEAD" for name in names)] if names else ["HEAD"]
 
 
-def _find_detached_head(checkout: Checkout) -> Ref | None:
-    """Return the detached HEAD that moved last, of any worktree in which no rebase has stopped."""
+def _find_detached_head(checkout: Checkout, tips: set[str]) -> Ref | None:
+    """Return the detached HEAD that moved last, except any at one of `tips` or in a rebase that has stopped."""
     checkouts = filter(None, map(find_checkout_at, (checkout.main_directory, *checkout.list_linked_worktrees())))
     heads = []
     for other in checkouts:
         text = read_optional_text(path := other.git_directory / "HEAD").strip()
-        if text.isalnum() and not any(other.git_directory.glob("rebase-*")):
+        if text.isalnum() and text not in tips and not any(other.git_directory.glob("rebase-*")):
             heads.append((path.stat().st_mtime, Ref(text, "", str(other.directory))))
     return max(heads)[1] if heads else None
 
@@ -90,7 +90,7 @@ def read_history(checkout: Checkout, start: float) -> History:
         elif name == "refs/remotes/origin/HEAD":
             default_names.insert(0, get_branch_name(target))
     has_stash = refs.pop(STASH_REF, None) is not None
-    if detached_head := _find_detached_head(checkout):
+    if detached_head := _find_detached_head(checkout, {ref.hash for ref in refs.values()}):
         refs[DETACHED_REF] = detached_head
     branch_names = set(map(get_branch_name, refs))
     default_branch = next((name for name in default_names if name in branch_names), "")

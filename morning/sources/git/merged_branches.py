@@ -69,7 +69,7 @@ class _MergeCheck:
         # A rebase preserves author dates, which excludes later commits with the same subject.
         earlier_commits = (commit for commit in self._shared_commits if commit.authored_at <= query.recorded_at)
         commits = [commit for commit in earlier_commits if commit.subject in subjects]
-        has_all_subjects = {commit.subject for commit in commits} == subjects
+        has_all_subjects = are_distinctive(subjects) and {commit.subject for commit in commits} == subjects
         return has_all_subjects and any(self._graph.get_merge_time(commit) > query.recorded_at for commit in commits)
 
     def _recover_subjects(self, query: BranchQuery) -> list[str]:

@@ -29,14 +29,9 @@ from morning.sources.git.history import History, list_last_day_commits, read_his
 from morning.sources.git.plans import collect_plans, may_have_plans, read_committed_plans, read_inherited_steps
 from morning.sources.git.repository import Repository, open_repository
 from morning.sources.git.suspended_work import build_stopped_operation, find_operation_marker, find_stashes
+from morning.sources.git.task_files import collect_task_files, watch_task_files
 from morning.sources.git.unrelated_branches import find_unrelated_branches, remove_branches
-from morning.sources.git.working_tree import (
-    Status,
-    build_uncommitted_changes,
-    collect_task_files,
-    read_status,
-    watch_task_files,
-)
+from morning.sources.git.working_tree import Status, build_uncommitted_changes, read_status
 from morning.system.deadline import read_concurrently
 from morning.system.git import find_git_executable
 lazy from morning.sessions.digests import load_digests

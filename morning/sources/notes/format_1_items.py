@@ -85,8 +85,7 @@ def convert_format_1_items(config: Config, now: datetime, database: Database, re
             save_override(database, replace(overrides[old_key], key=key))
 
     read_scopes = {fact.scope for fact in facts}
-    has_unreadable_note = result.has_failed or any(problem.scope for problem in result.problems)
-    return not has_unreadable_note and all(old.fact.scope in read_scopes for old in old_occurrences)
+    return result.is_complete and all(old.fact.scope in read_scopes for old in old_occurrences)
 
 
 def _is_from_format_1(occurrence: ItemOccurrence) -> bool:

@@ -21,10 +21,7 @@ _DONE_HEADING = re.compile(
     r"(?: (?:tasks?|items?|cards?|to ?dos?|work|projects|decisions|today|yesterday|this|last|week|month|year|sprint"
     rf"|in|on|of|and|archived?|done|q?[\d.]+|{MONTH_PATTERN}|{WEEKDAY_PATTERN}))*"
 )
-# In a note that is only a task list, any words may follow these, as in "Completed for Acme".
-_TASK_LIST_DONE_HEADING = (r"(recently )?(done(?! when)|completed|archived)\b", "done")
 TASK_HEADING_ROLES = (
-    _TASK_LIST_DONE_HEADING,
     (f"{_DONE_HEADING.pattern}$", "done"),
     (r"waiting|awaiting|blocked|delegated", "waiting"),
     (r"(\w+ )?decisions?\b|to decide", "decisions"),
@@ -68,13 +65,6 @@ def is_under_done_heading(note: Note, headings: Sequence[str]) -> bool:
         if role == "done" or (not role and _DONE_HEADING.fullmatch(_normalize_name(heading))):
             return True
     return False
-
-
-def is_archived_in_task_list(note: Note, headings: Sequence[str]) -> bool:
-    """Return whether one of `headings` closes its items in a note that is only a task list, as Terrain is."""
-    return is_under_done_heading(note, headings) or any(
-        classify_section(note, [heading], [_TASK_LIST_DONE_HEADING])[0] == "done" for heading in headings
-    )
 
 
 def _get_configured_role(note: Note, heading: str) -> str:

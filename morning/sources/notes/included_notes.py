@@ -32,7 +32,9 @@ _BOX = re.compile(r"\[.?\]")
 _MIN_TASK_LIST_LENGTH = 3  # For a note whose name does not say that it is one.
 
 # A text with no match has no task.
-_TASK_MARKER = re.compile(r"\[[^\]]?\]|[☐☑]|TODO|DEADLINE|SCHEDULED|DOING|NOW|LATER|WAIT|IN-PROGRESS|@[dD][uU][eE]")
+_TASK_MARKER = re.compile(
+    r"\[[^\]]?\]|[☐☑☒✅✔✓]|TODO|DONE|CANCEL|DEADLINE|SCHEDULED|DOING|NOW|LATER|WAIT|IN-PROGRESS|@[dD][uU][eE]"
+)
 
 
 @dataclass

@@ -20,7 +20,7 @@ from morning.core.project import Project
 from morning.core.relative_dates import find_due_date, find_implied_due_date, list_due_date_candidates
 from morning.core.text import collapse_whitespace, compute_key, tokenize_text
 from morning.core.time import get_local_date
-from morning.sources.notes.headings import is_archived_in_task_list
+from morning.sources.notes.headings import is_under_done_heading
 from morning.sources.notes.items import ItemTemplate, extract_items
 from morning.sources.notes.markers import Markers
 from morning.sources.notes.note import Note
@@ -63,7 +63,7 @@ def read_reminders(note: Note, saved_on: date | None = None) -> list[NoteItem]:
     for section in sections:
         headings = [heading for heading in section.headings[title_count:] if not _is_title(heading)]
         template = ItemTemplate(heading=REMINDERS_TITLE, is_commitment=True, headings=headings)
-        is_archived = is_archived_in_task_list(note, section.headings)
+        is_archived = is_under_done_heading(note, section.headings)
         for row in (row for row in section.rows if not (is_placeholder(row.text) or _is_title(row.text))):
             for item in extract_items(parse_context, row, template):
                 first_seen_on, due_on = dates_by_line[get_line_number(item)]

@@ -4,20 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from itertools import count
-from pathlib import Path
 
 from msgspec import structs
 
-from morning.core.config import Config
 from morning.core.dates import remove_dates
-from morning.core.errors import UsageError
 from morning.core.facts import BaseEvent, Fact, NoteItem, Priority, ReportEntry, SessionReport, Task, WaitingItem
 from morning.core.project import Project
 from morning.core.text import compute_key
 from morning.core.time import LOOKBACK_SECONDS, get_day_start, get_local_date
-from morning.privacy.redaction import redact_secrets
-from morning.sources.git.discovery import require_included_directory
 from morning.sources.notes.headings import classify_section, is_under_done_heading
 from morning.sources.notes.items import ItemTemplate, extract_items
 from morning.sources.notes.note import Note
@@ -29,7 +23,6 @@ from morning.sources.notes.outline import (
     parse_outline,
     strip_markup,
 )
-from morning.system.files import create_file
 
 _HEADING_ROLES = (
     (r"(\w+ )?commitments?|promises", "commitments"),
@@ -140,14 +133,3 @@ class _ReportParser:
         )
         for item in extract_items(self.note, row, template):
             yield structs.replace(item, recorded_at=self.written_at)
-
-
-def save_session_report(config: Config, today: date, text: str) -> Path:
-    if not config.notes.reports:
-        raise UsageError("Session reports are turned off.", "Set notes.reports to a directory.")
-    require_included_directory(config, "no report was saved")
-    if not text.strip():
-        raise UsageError("Give the report on stdin, as Markdown.")
-    names = (f"{today}-Session-Report{f'-{number}' if number > 1 else ''}.md" for number in count(1))
-    paths = (config.resolve_path(config.notes.reports) / name for name in names)
-    return next(path for path in paths if create_file(path, redact_secrets(text)))

@@ -8,7 +8,7 @@ from msgspec import structs
 from morning.core.facts import Deadline, Decision, Fact, NoteItem, Priority, ProjectStatus, Task, WaitingItem
 from morning.core.project import Project
 from morning.core.text import collapse_whitespace, compute_key
-from morning.sources.notes.headings import classify_section, is_archived_in_task_list
+from morning.sources.notes.headings import classify_section, is_under_done_heading
 from morning.sources.notes.items import ItemTemplate, extract_items
 from morning.sources.notes.markers import Markers
 from morning.sources.notes.note import Note
@@ -62,7 +62,7 @@ def _read_section(note: Note, section: Section, headings: list[str]) -> Iterator
         yield from (_build_project_status(note, row) for row in project_rows)
     if role in ("", "projects"):
         rows = list(find_checkbox_rows(rows))
-    is_archived = is_archived_in_task_list(note, section.headings)
+    is_archived = is_under_done_heading(note, section.headings)
     item_type = Task if is_archived else _ITEM_TYPES_BY_ROLE.get(role, Task)
     priority = _get_priority(note, role, heading)
     template = ItemTemplate(

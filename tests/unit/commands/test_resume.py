@@ -1,6 +1,6 @@
 import json
 
-from morning.commands.resume import build_initial_prompt
+from morning.commands.resume_prompt import build_initial_prompt
 from morning.history.records import HistoryEntry
 
 

@@ -87,6 +87,8 @@ def _complete_approved_nodes(client: ForgeClient, nodes: list[SearchNode], login
         time.sleep(min(_MERGEABILITY_DELAY_SECONDS, max(0, client.remaining_seconds / 2)))
     targets = [(node.repository.name_with_owner, node.number, MERGE_FIELDS) for node in approved]
     completed = dict(zip(map(id, approved), look_up_nodes(client, targets), strict=True))
+    for node in approved:  # Without `MERGE_FIELDS`, nothing shows that it is not blocked or queued.
+        node.mergeable = "CONFLICTING" if node.mergeable == "CONFLICTING" else "UNKNOWN"
     return [completed.get(id(node)) or node for node in nodes]
 
 
@@ -95,10 +97,12 @@ def _confirm_entry(host: str, known: KnownEntry, node: SearchNode) -> Confirmati
         return _build_entry(host, "merged", node, known.login, [])
     # A team has no login.
     reviewers = {request.login for request in list_nodes(node.review_requests)}
+    authors = (review.author for review in list_nodes(node.latest_opinionated_reviews))
+    has_reviewed = known.login in (author.login for author in authors if author)
     is_listed = {
         "mine": True,
         "review": known.login in reviewers,
-        "team": bool({known.login, ""} & reviewers),
+        "team": known.login in reviewers or ("" in reviewers and not has_reviewed),
         "assigned": known.login in (assignee.login for assignee in list_nodes(node.assignees)),
     }[known.list_name]
     return "open" if node.state == "OPEN" and is_listed else "closed"

@@ -22,9 +22,10 @@ _REVIEWER = "requestedReviewer { __typename ... on User { login } }"
 _PENDING_REQUESTS = f"reviewRequests(first: 20) {{ nodes {{ {_REVIEWER} }} }}"
 _REQUEST_EVENTS = f"""timelineItems(last: 10, itemTypes: [REVIEW_REQUESTED_EVENT]) {{
   nodes {{ ... on ReviewRequestedEvent {{ createdAt {_REVIEWER} }} }} }}"""
+_REVIEWS = "latestOpinionatedReviews(first: 10) { nodes { state author { login } } }"
 _OPEN_FIELDS = f"""{_SUMMARY} {_HEAD} {_REQUEST_EVENTS} {_PENDING_REQUESTS}
   isDraft reviewDecision mergeable autoMergeRequest {{ enabledAt }} baseRefName
-  latestOpinionatedReviews(first: 10) {{ nodes {{ state author {{ login }} }} }}
+  {_REVIEWS}
   reviewThreads(last: 50) {{ nodes {{ isResolved comments(last: 1) {{ nodes {{ author {{ login }} }} }} }} }}
   commits(last: 1) {{ nodes {{ commit {{ oid committedDate statusCheckRollup {{ state }} }} }} }}"""
 _MERGED_FIELDS = f"{_SUMMARY} {_HEAD} mergedAt commits(last: 20) {{ nodes {{ commit {{ oid }} }} }}"
@@ -32,7 +33,7 @@ _ISSUE_FIELDS = f"{_SUMMARY} milestone {{ dueOn }}"
 # What decides whether an approved pull request can be merged. GitHub computes some of it on demand.
 MERGE_FIELDS = f"""{_OPEN_FIELDS} isInMergeQueue mergeStateStatus
   baseRef {{ associatedPullRequests(states: OPEN, first: 1) {{ totalCount }} }}"""
-PULL_REQUEST_STATE_FIELDS = f"{_MERGED_FIELDS} state {_PENDING_REQUESTS}"
+PULL_REQUEST_STATE_FIELDS = f"{_MERGED_FIELDS} state {_PENDING_REQUESTS} {_REVIEWS}"
 ISSUE_STATE_FIELDS = f"{_ISSUE_FIELDS} state assignees(first: 20) {{ nodes {{ login }} }}"
 # The qualifiers and fields of each search. "team" includes the direct requests.
 SEARCHES: frozendict[ListName, tuple[str, str]] = frozendict(

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from msgspec.structs import replace
@@ -78,15 +79,22 @@ def _fetch_lists(client: ForgeClient, merged_since: float) -> HostReply:
     with ThreadPoolExecutor(_THREAD_COUNT) as pool:
         pages = dict(zip(queries, pool.map(lambda path: fetch_page(client, path, list[Item]), paths), strict=True))
         own_items = pages["mine"][0]
-        reviews = pool.map(lambda item: _fetch_review(client, item, login), pages["review"][0])
-        own_entries = pool.map(lambda item: _fetch_own_entry(client, item, own_items), own_items)
-        entries = [*filter(None, reviews), *own_entries]
+        futures: list[Future[Any]] = [
+            *(pool.submit(_fetch_review, client, item, login) for item in pages["review"][0]),
+            *(pool.submit(_fetch_own_entry, client, item, own_items) for item in own_items),
+        ]
+    entries, problem = list[ForgeEntry](), None
+    for future in futures:
+        try:
+            entries += filter(None, [future.result()])
+        except RequestError as error:  # The other items are still valid, and a problem closes nothing.
+            problem = error.problem
     entries += [_build_entry("assigned", item) for item in pages["assigned"][0]]
     merges = (_build_entry("merged", item) for item in pages["merged"][0])
     entries += [entry for entry in merges if entry.merged_at >= merged_since]
     omitted_counts = {name: max(0, total - len(items)) for name, (items, total) in pages.items()}
     review_list_url = f"https://{client.host}/dashboard/merge_requests?{urlencode({'reviewer_username': login})}"
-    return HostReply(entries, omitted_counts, None, login, review_list_url)
+    return HostReply(entries, omitted_counts, problem, login, review_list_url)
 
 
 def _fetch_review(client: ForgeClient, item: Item, login: str) -> ForgeEntry | None:

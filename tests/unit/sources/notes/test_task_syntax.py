@@ -99,7 +99,7 @@ def test_done_heading_closes_items_in_included_note(heading, is_open):
 
 @pytest.mark.parametrize(
     ("heading", "is_open"),
-    [("Closed beta", True), ("Complete the migration", True), ("Closed", False), ("Completed for Acme", False)],
+    [("Closed beta", True), ("Complete the migration", True), ("Closed", False), ("Done button", True)],
 )
 def test_heading_that_only_starts_like_done_closes_nothing_in_terrain(heading, is_open):
     facts = list(read_priorities_note(build_note(f"## Now\n### {heading}\n- Invite users\n")))
