@@ -58,6 +58,7 @@ class GitLabAPI:
         self.items = []
         self.are_lists_empty = False
         self.status = 200
+        self.forbidden_suffixes = ()
         self.tokens = []  # Of each request.
 
     def list_items(self, collection, query):
@@ -98,6 +99,7 @@ class GitLabAPI:
                 url = urlsplit(self.path)
                 body = api.build_response(url.path, query := dict(parse_qsl(url.query)))
                 status = 404 if body is None else api.status
+                status = 403 if url.path.endswith(api.forbidden_suffixes) else status
                 self.send_response(status)
                 if isinstance(body, list):
                     self.send_header("X-Total", str(len(body)))

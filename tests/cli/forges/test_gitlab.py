@@ -79,3 +79,11 @@ def test_token_in_the_environment_goes_only_to_its_own_host(user, gitlab):
     (problem,) = user.collect_source("gitlab")["problems"]
     assert "Could not reach the network for 127.0.0.1:9" in problem
     assert set(gitlab.tokens) == {"dummy"}
+
+
+@pytest.mark.in_process
+def test_one_failed_request_loses_no_other_item(user, gitlab, repository):
+    gitlab.items = [build_item(f"{API}!7"), build_item(f"{API}!8", pipeline="failed")]
+    gitlab.forbidden_suffixes = ("/7/approvals",)
+    assert get_section(user.run_without_model(), "Problems")
+    assert list(list_loops(user)) == [f"Fix CI on {API}!8"]

@@ -70,3 +70,23 @@ def test_branch_with_unrelated_history_is_work_only_if_it_is_checked_out_or_had_
     branch = "entire/checkpoints" if evidence == "session" else "main"
     user.write_session(["publish the docs", build_answer("Done.")], repository, gitBranch=branch)
     assert ("Checkpoint" in list_subjects(user)) == bool(user.get_loop_ids()) == (evidence != "none")
+
+
+def test_new_detached_worktree_does_not_hide_unpushed_detached_commits(user):
+    repository = user.create_repository(with_remote=True)
+    user.run_git(repository, "switch", "--detach")
+    user.create_commit(repository, "Stream the rows")
+    user.run_git(repository, "worktree", "add", "--detach", user.home / "review", "main")
+    assert list(user.get_loop_ids()) == ["Push the detached commits in api"]
+
+
+def test_commit_after_a_merge_stays_unpushed_when_a_colleague_changes_its_file(user):
+    repository = user.create_repository(with_remote=True)
+    user.run_git(repository, "switch", "-c", "export")
+    user.run_git(repository, "push", "-u", "origin", "export")
+    user.create_commit(repository, "Stream the rows", files={"a.py": "mine"})
+    user.run_git(repository, "push", "origin", ":export")
+    user.run_git(repository, "switch", "main")
+    user.create_commit(repository, "Rename", "2027-01-04T20:00", "kim@example.com", {"a.py": "other"})
+    user.run_git(repository, "push")
+    assert list(user.get_loop_ids()) == ["Push export in api"]

@@ -7,9 +7,10 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support.transcripts import build_answer, build_prompt, build_shell_command, build_tool_call
+from support.transcripts import build_answer, build_prompt, build_shell_command, build_todos, build_tool_call
 from support.user import SECRET
 
+from morning.history.database import segment_text
 from morning.history.indexing import MAX_BACKLOG_BYTES
 from morning.state.tombstones import compute_session_key
 
@@ -19,6 +20,7 @@ LATER = "2027-01-06T07:00"
 
 def query_history(user, query):
     with closing(sqlite3.connect(user.state_directory / "history.db")) as database:
+        database.create_function("segment_text", 1, segment_text)
         database.execute("INSERT INTO entries_index (entries_index, rank) VALUES ('integrity-check', 1)")
         return database.execute(query).fetchall()
 
@@ -151,7 +153,13 @@ def test_forget_by_project_and_date_keeps_the_rest_and_later_work(user):
     user.write_session(["later web prompt"], cwd=web, at="2027-01-05T12:00")
     user.run_without_model(now=LATER)
     assert get_texts(user) == {"newer api prompt", "later web prompt"}
-    for arguments in ([], ["--project", "", "--before", "today"], ["--project", "apo"], ["zzzzzz"]):
+    for arguments in (
+        [],
+        ["--project", "", "--before", "today"],
+        ["--project", "apo"],
+        ["zzzzzz"],
+        ["", "--project", "api"],
+    ):
         user.run_cli("forget", *arguments, "--yes", now=LATER, expected_exit_code=2)
 
 
@@ -195,3 +203,12 @@ def test_run_that_skips_sessions_indexes_no_transcript(user):
     assert b"private thought" not in user.read_written_bytes()
     user.run_without_model("--force")
     assert "a private thought" in get_texts(user)
+
+
+@pytest.mark.in_process
+def test_forgetting_a_project_keeps_its_later_task_list(user):
+    repository = user.create_repository()
+    user.write_session(["add the export route"], repository, "2027-01-02T10:00")
+    user.run_cli("forget", "--project", "api", "--yes", now="2027-01-03T10:00")
+    user.write_session(["stream the export rows", build_todos(Read="completed", Stream="pending")], repository)
+    assert "task 2 of 2" in user.run_without_model()

@@ -322,3 +322,20 @@ def test_doctor_reports_no_failure_during_first_run(user, model, scheduler):
     wait_until(lambda: not user.list_processes())
     user.install_fake_program("launchctl", FAKE_LAUNCHCTL_SCRIPT)
     assert set(get_doctor_failures(user)) == {"last success"}
+
+
+@pytest.mark.in_process
+@pytest.mark.parametrize(
+    ("command", "is_kept"),
+    [
+        ("MORNING_CONFIG=/work.toml python -P -m morning hook", True),
+        ("my-setup; python -P -m morning hook", True),
+        ("'/old env/python' -P -m morning hook || echo 'failed'", False),
+    ],
+)
+def test_install_replaces_only_a_hook_that_the_user_has_not_edited(user, command, is_kept):
+    settings = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}
+    settings_path = user.write_file(".claude/settings.json", json.dumps(settings))
+    user.run_cli("install", "--scheduler", "none")
+    (group,) = json.loads(settings_path.read_text())["hooks"]["SessionStart"]
+    assert (group["hooks"][0]["command"] == command) == is_kept

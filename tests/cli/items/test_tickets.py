@@ -71,3 +71,13 @@ def test_whole_key_joins_its_branch_and_is_all_that_claude_gets(user, model, bra
             output = json.dumps(json.loads(output)["hookSpecificOutput"])
         assert "PAY-412" in output, command
         assert "ZEBRA" not in output, command
+
+
+@pytest.mark.in_process
+def test_empty_output_is_no_problem_once_the_user_has_closed_the_last_ticket(user):
+    publish_tickets(user, REFUNDS)
+    user.run_without_model()
+    publish_tickets(user)
+    assert "printed nothing" in user.run_without_model("--force")
+    user.run_cli("done", *user.get_loop_ids().values())
+    assert "printed nothing" not in user.run_without_model(now="2027-01-14T07:00")

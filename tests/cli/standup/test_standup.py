@@ -154,3 +154,12 @@ def test_reminders_and_included_notes_need_the_all_option(user):
     texts = ["Ship the export", "Book the dentist", "Reply to the recruiter", "Call the bank"]
     assert [text for text in texts if text.lower() in user.run_cli("standup").stdout.lower()] == texts[:1]
     assert [text for text in texts if text in user.run_cli("standup", "--all").stdout] == texts
+
+
+@pytest.mark.in_process
+def test_reminder_does_not_title_a_workstream(user):
+    repository = user.create_repository()
+    user.write_file(repository / "draft.py", "", at="2027-01-04T12:00")
+    user.write_session(["remind me to call the clinic about the results"], repository, gitBranch="main")
+    assert "clinic" in user.run_cli("standup", "--all").stdout
+    assert "clinic" not in user.run_cli("standup").stdout

@@ -215,3 +215,34 @@ def test_help_starts_with_the_everyday_commands_and_ends_with_the_plumbing(user)
     assert names[:6] == ["now", "resume", "done", "add", "standup", "show"]
     assert names[-6:] == ["hook", "rundown", "wrap-up", "complete", "facts", "prompt"]
     assert "Did you mean 'status'" in user.run_cli("stats", expected_exit_code=2).stderr
+
+
+@pytest.mark.in_process
+def test_overdue_deadline_stays_due_after_it_was_called_stuck(user):
+    user.write_terrain("## Deadlines\n- 2027-01-06: VAT return\n")
+    repository = user.create_repository()
+    for day in (4, 5, 6, 7, 8, 11, 12, 13, 14):
+        user.create_commit(repository, f"Step {day}", f"2027-01-{day:02}T06:00")
+        user.run_without_model(now=f"2027-01-{day:02}T07:00")
+    assert "VAT return" in user.run_cli("now", now="2027-01-15T13:00").stdout
+
+
+@pytest.mark.in_process
+def test_checked_box_covers_the_work_before_it_was_checked(user, refunds):
+    briefing = user.run_without_model("--force", now=LUNCH)
+    user.create_commit(refunds, "Round the amounts", "2027-01-05T14:00")
+    assert len(get_rows(user, now=EVENING)) == 1
+    user.write_file(
+        user.workspace / "Briefing.md", user.read_briefing().replace("- [ ] **", "- [x] **"), "2027-01-05T15:00"
+    )
+    assert "- [ ] **" in briefing
+    assert get_rows(user, now=EVENING) == {}
+
+
+@pytest.mark.in_process
+def test_unreadable_repository_keeps_its_workstream(user, refunds):
+    rows = get_rows(user)
+    user.write_file(refunds / ".git/packed-refs", "not a ref\n")
+    assert "Could not read" in user.run_without_model("--force", now=LUNCH)
+    assert "1 uncommitted file" in user.read_briefing()
+    assert get_rows(user).keys() == rows.keys()

@@ -1,8 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from morning.sessions.agents.test_results import parse_test_command, parse_test_output
+from morning.sessions.agents.test_results import is_rerun_of, parse_test_command, parse_test_output
 
 
 @given(st.text(), st.text(), st.booleans())
@@ -38,6 +39,10 @@ def test_failed_test_is_found_in_any_output(prefix, suffix, is_error):
         ("bun test && tsc", "Exit code 2\nTask 2 failed: x\n 9 pass\n 0 fail\nerror TS2304", True, None),
         ("pytest", "The user doesn't want to proceed with this tool use.", True, None),
         ("pytest", "Exit code 127\npytest: command not found", True, None),
+        ("pytest | head -2", "=== test session starts ===\ncollected 9 items", False, None),
+        ("pytest > log; echo done", "done", False, None),
+        ("go test ./... | tail", "ok  \tapi\t0.1s", False, (True, [])),
+        ("make test", "", False, (True, [])),
         ("pytest --collect-only", "", False, None),
         ("grep -r pytest .", "1 failed", False, None),
         ("git commit -m 'make test pass'", "1 failed", False, None),
@@ -47,3 +52,21 @@ def test_summary_outranks_exit_code_and_both_outrank_log_lines(command, output, 
     started = parse_test_command(command)
     run = started and parse_test_output(started, output, 1, is_error=is_error)
     assert (run and (run.has_passed, run.failed_tests)) == expected
+
+
+@pytest.mark.parametrize(
+    ("failed_command", "test_id", "command", "expected"),
+    [
+        ("pytest a.py b.py", "b.py::test_x", "pytest", True),
+        ("pytest a.py b.py", "b.py::test_x", "pytest b.py", True),
+        ("pytest a.py b.py", "b.py::test_x", "pytest a.py", False),
+        ("pytest", "b.py::test_x", "pytest --deselect b.py::test_x", False),
+        ("pytest", "b.py::test_x", "pytest --ignore=b.py", False),
+        ("pytest --ignore=slow", "b.py::test_x", "pytest --ignore=slow", True),
+        ("go test ./...", "TestFoo", "go test -run ^TestFoo$", True),
+        ("go test ./...", "TestFoo", "go test -run TestFooBar", False),
+    ],
+)
+def test_rerun_must_include_the_failed_test(failed_command, test_id, command, expected):
+    failure = replace(parse_test_command(failed_command), failed_tests=[test_id])
+    assert is_rerun_of(parse_test_command(command), failure) == expected
