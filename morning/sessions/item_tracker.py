@@ -13,6 +13,7 @@ from morning.core.source_records import ModelCallRecord, SourceResult
 from morning.core.text import compute_key, join_with_remainder, truncate_text
 from morning.core.time import RECENT_WORKING_DAY_COUNT, TimeWindow, get_day_start, get_local_date
 from morning.items.tables import get_pull_request_occurrences
+from morning.sessions.analysis.commits import list_default_branches
 from morning.sessions.closures import find_closure_reason, find_passing_check_closures, find_pull_request_closures
 from morning.sessions.discovery import RETENTION_SECONDS
 from morning.sessions.duplicates import DEDUPLICATED_STATES
@@ -193,7 +194,10 @@ class SessionItemTracker:
         """Settle the items and branches whose pull request a forge has reported as merged, closed or passing."""
         start, end = self._start - WORK_RETENTION_SECONDS, self._now.timestamp()
         with begin_transaction(self._database):
+            # A release from a default branch with an unusual name, such as "dev", ends none of the work on it.
+            defaults = list_default_branches(get_snapshots(self._database, "git"))
             merges = get_merged_pull_requests(self._database, start, end)
+            merges = [merge for merge in merges if (merge.project.id, merge.branch) not in defaults]
             occurrences = get_pull_request_occurrences(self._database)
             if merges or occurrences:
                 self._store.apply_merges(find_pull_request_closures(self._store.list_items(), merges, occurrences))

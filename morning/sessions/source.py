@@ -66,8 +66,10 @@ def _load_recent_digests(files: list[TranscriptFile], request: SourceRequest, re
         return request.is_first_run and _has_upcoming_promise(file, request)
 
     # Oldest first, because a fork starts with a copy of its parent's prompts.
-    result.merge_result(load_digests(sorted(filter(is_needed, files)), request))
-    skipped = [file for file in files if not is_needed(file)]
+    needed = sorted(filter(is_needed, files))
+    result.merge_result(load_digests(needed, request))
+    needed_paths = {file.path for file in needed}
+    skipped = [file for file in files if file.path not in needed_paths]
     # The first briefing recaps the latest session.
     while skipped and request.is_first_run and not any(digest.turns for digest in result.digests):
         result.merge_result(load_digests([skipped.pop(0)], request))

@@ -58,7 +58,11 @@ def build_workstream_focus_item(workstream: Workstream, step: str, now: datetime
         details.append(
             build_spans(t"That step is from “{shorten_name(loop.session_title, 60)}”: {format_resume(loop)}")
         )
-    other_loops = [loop for loop in list_current_loops(workstream.evidence) if loop != workstream.step.loop]
+    other_loops = [
+        loop
+        for loop in list_current_loops(workstream.evidence)
+        if loop != workstream.step.loop and loop.text not in step
+    ]
     if other_loops:
         names = join_with_remainder([shorten_name(loop.text, 80) for loop in other_loops], _MAX_OTHER_LOOPS)
         details.append((f"Also: {names}.",))

@@ -10,12 +10,16 @@ from morning.core.facts import Branch, Commit, Fact, MergedPullRequest
 from morning.core.project import ProjectId
 
 
+def list_default_branches(facts: Sequence[Fact]) -> set[tuple[ProjectId, str]]:
+    return {(fact.project.id, fact.branch) for fact in facts if isinstance(fact, Branch) and fact.is_default}
+
+
 def list_branch_commits(facts: Sequence[Fact]) -> list[Commit]:
     """Return the commits in `facts` that change something, and the last merge of each feature branch, oldest first.
 
     A merge has the `branch` that it merged. One that only updates a branch, such as "Merge branch 'main'", is omitted.
     """
-    defaults = {(fact.project.id, fact.branch) for fact in facts if isinstance(fact, Branch) and fact.is_default}
+    defaults = list_default_branches(facts)
     last_merges: dict[tuple[ProjectId, str], Commit] = {}
     for merge in sorted(filter(None, map(_build_merge, facts)), key=lambda merge: -merge.occurred_at):
         if merge.work.feature_branch and (merge.project.id, merge.branch) not in defaults:

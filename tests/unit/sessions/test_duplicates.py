@@ -5,7 +5,7 @@ from support.builders import build_fact, build_item, parse_timestamp
 
 from morning.core.facts import SessionItem
 from morning.items.tables import ItemOverride
-from morning.sessions.duplicates import is_covered_by
+from morning.sessions.duplicates import is_covered_by, is_quote_of_promise
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,11 @@ def test_item_closed_on_january_5_covers_only_some_repetitions(state, category, 
     )
     item = build_item(stored, state=state, override=ItemOverride(stored.key, state, date(2027, 1, 5)))
     assert is_covered_by(repeated, item) is is_covered
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [("I owe Dana the report by Friday", True), ("I owe Dana the report and remind me tomorrow to call Bob", False)],
+)
+def test_quote_does_not_stand_for_a_second_promise_in_its_sentence(sentence, expected):
+    assert is_quote_of_promise("I owe Dana the report", sentence) == expected
