@@ -6,7 +6,7 @@ CLAUDE_VERSION := 2.1.361
 GITHUB_SCHEMA_VERSION := 16.0.0
 GLAB_VERSION := 1.91.0
 
-.PHONY: github-schema glab run test test-fast lint check soak backtest bench bench-search claude
+.PHONY: github-schema glab run test test-fast lint check soak backtest bench bench-search claude docs
 
 run: .venv/ready
 	@$(BIN)/morning run >/dev/null
@@ -25,6 +25,9 @@ lint: .venv/ready-dev
 	$(BIN)/lint-imports
 
 check: test lint
+
+docs: .venv/ready
+	PYTHONPATH=tests $(BIN)/python -m support.command_reference
 
 soak: .venv/ready-dev claude
 	PYTHONPATH=tests $(BIN)/python -m support.soak $(ARGS)

@@ -1,3 +1,3 @@
 """A daily briefing of what you left open in Claude Code sessions, git, GitHub and notes."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

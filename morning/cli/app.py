@@ -106,6 +106,9 @@ def accept_global_options(
     """Where your work stands, from Claude Code sessions, git, pull requests and notes.
 
     With no command, it runs `morning now`.
+
+    A workstream is one branch of one project. A loop is one open item, such as a promise or a review request. An ID is
+    the id of either, a unique prefix of three or more characters, or a position in today's focus: `morning done 1`.
     """
 
 

@@ -75,16 +75,20 @@ def _print_briefing(markdown: str, config: Config, states_by_id: dict[str, ItemS
 @app.command("run")
 def write_briefing(
     force: Annotated[bool, typer.Option("--force", help="Write it again, even if today's is complete.")] = False,
-    preview: Annotated[bool, typer.Option("--preview", help="Print it, and change nothing.")] = False,
+    preview: Annotated[bool, typer.Option("--preview", help="Print it and save nothing. The model is called.")] = False,
     daily: DailyOption = False,
     weekly: WeeklyOption = False,
     no_model: Annotated[bool, typer.Option("--no-model", help="From the facts alone, with no model call.")] = False,
     skip: SkipOption = None,
     now: NowOption = None,
-    scheduled: Annotated[bool, typer.Option("--scheduled", help="Only if one is due; then show a popup.")] = False,
+    scheduled: Annotated[bool, typer.Option("--scheduled", help="Only if one is due; then notify.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Write today's briefing."""
+    """Write today's briefing, unless a complete one exists.
+
+    The sources are git, sessions, notes, news, commands, calendar, github, gitlab, monitor and memory. A skipped source
+    catches up in the next run. With a past date, --now only adds a dated file.
+    """
     options = RunOptions(
         force=force,
         is_preview=preview,
@@ -142,7 +146,7 @@ def _index_history(config: Config, now: datetime, *, defers_backlog: bool) -> No
 
 
 @app.command("show")
-def show_briefing(day_text: Annotated[str | None, typer.Argument(metavar="[DATE]", show_default=False)] = None) -> None:
+def show_briefing(day_text: Annotated[str | None, typer.Argument(metavar="DATE", hidden=True)] = None) -> None:
     """Read the latest briefing, or an earlier one.
 
     DATE is 2027-01-05, "Jan 5", a weekday, today or yesterday.
@@ -244,7 +248,7 @@ def print_prompt(
 
 
 @app.command("open")
-def open_page(day_text: Annotated[str | None, typer.Argument(metavar="[DAY]", show_default=False)] = None) -> None:
+def open_page(day_text: Annotated[str | None, typer.Argument(metavar="DAY", hidden=True)] = None) -> None:
     """Open the latest briefing, or an earlier one, in the browser.
 
     DAY is a date, a weekday or yesterday.

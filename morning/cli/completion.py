@@ -55,7 +55,11 @@ complete -c morning -n '__fish_seen_subcommand_from import' -F""",
 
 @app.command("completion")
 def print_completion_script(shell: Annotated[Literal["bash", "zsh", "fish"], typer.Argument(metavar="SHELL")]) -> None:
-    """Print the completion script for bash, zsh or fish."""
+    """Print the completion script for bash, zsh or fish.
+
+    Save it, and source it from ~/.bashrc, or from ~/.zshrc after compinit. For fish, save it as
+    ~/.config/fish/completions/morning.fish.
+    """
     print(_SCRIPTS_BY_SHELL[shell])
 
 

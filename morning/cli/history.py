@@ -32,14 +32,15 @@ _EXCERPT_LABELS = frozendict(prompt="you", files="edited", pull_request="pull re
 @app.command("search", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 def search_work_history(
     context: typer.Context,
-    words: Annotated[list[str], typer.Argument(metavar="WORDS", show_default=False)],
+    words: Annotated[list[str], typer.Argument(metavar="WORDS", hidden=True)],
     project: Annotated[str | None, typer.Option(metavar="NAME", help="Search only this project.")] = None,
     since: Annotated[str | None, typer.Option(metavar="DAY", help="A date, a weekday or yesterday.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Search your sessions, commits and closed loops.
 
-    A hit has every word. Quote a phrase. `morning resume ID` reopens a hit's session.
+    It prints the best 20 hits that have every word, in any English form and ignoring case and accents. Quote a phrase.
+    Put -- before a word that is also an option. `morning resume ID` reopens a hit's session.
     """
     if "-h" in words:
         print(context.get_help())
@@ -113,14 +114,16 @@ def _print_hits(hits: list[SearchHit], workspace: Path) -> None:
 
 @app.command("forget")
 def forget_history(
-    hit_id: Annotated[str | None, typer.Argument(metavar="[ID]", show_default=False)] = None,
+    hit_id: Annotated[str | None, typer.Argument(metavar="ID", hidden=True)] = None,
     project: Annotated[str | None, typer.Option("--project", metavar="NAME", help="Only this project.")] = None,
     before: Annotated[str | None, typer.Option("--before", metavar="DAY", help="Only before this day.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False,
 ) -> None:
-    """Delete from the history, for good.
+    """Delete from the history permanently.
 
     ID is a search hit's id, or a session's. DAY is a date, a weekday or yesterday.
+
+    The session's loops are deleted too, except your promises. Transcripts and past briefings are not changed.
     """
     # An unset shell variable must not widen the selection.
     if "" in (hit_id, project, before) or not (hit_id or project or before):

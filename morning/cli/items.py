@@ -33,8 +33,8 @@ app = typer.Typer(rich_markup_mode=None)
 
 _MAX_SNOOZE_DAYS = 3650
 
-IdArgument = Annotated[str, typer.Argument(metavar="ID", show_default=False)]
-IdsArgument = Annotated[list[str], typer.Argument(metavar="ID...", show_default=False)]
+IdArgument = Annotated[str, typer.Argument(metavar="ID", hidden=True)]
+IdsArgument = Annotated[list[str], typer.Argument(metavar="ID", hidden=True)]
 
 
 class LoopRow(Struct):
@@ -158,13 +158,15 @@ def _describe_empty_project(context: BriefingContext, project: str) -> str:
 
 @app.command("add")
 def add_loop(
-    words: Annotated[list[str], typer.Argument(metavar="TEXT...", show_default=False)],
+    words: Annotated[list[str], typer.Argument(metavar="TEXT", hidden=True)],
     project: Annotated[
         str | None,
         typer.Option("--project", metavar="NAME", help="A name or path. The default is this directory's repository."),
     ] = None,
 ) -> None:
     """Add a reminder, such as "Send the estimate by Friday".
+
+    It also understands "tomorrow", "next week", "in 3 days", "by end of month", "by the 27th" and "at 4pm".
 
     Quote TEXT if a word in it starts with a dash, and put -- before it if the first word does.
     """
@@ -180,7 +182,10 @@ def add_loop(
 
 @app.command("done")
 def close_loops(item_ids: IdsArgument) -> None:
-    """Close loops. Your notes are not edited."""
+    """Close loops. Your notes are not edited.
+
+    A workstream is hidden until its next activity, and its loops stay open.
+    """
     now = get_current_time()
     for fact in change_item_states(load_config(), now, item_ids, "done", now.date()):
         output.print_line(f"Done: {audience.format_fact_text(fact)}")
@@ -205,9 +210,12 @@ def _parse_snooze_end(text: str, today: date) -> date:
 
 @app.command("snooze")
 def snooze_loop(
-    item_id: IdArgument, end_words: Annotated[list[str], typer.Argument(metavar="DAYS|DAY", show_default=False)]
+    item_id: IdArgument, end_words: Annotated[list[str], typer.Argument(metavar="DAYS|DAY", hidden=True)]
 ) -> None:
-    """Hide a loop for some days, or until a weekday or date."""
+    """Hide a loop for some days, or until a weekday or date.
+
+    For example: 7, friday, "Jan 20" or 2027-01-20. A workstream also returns at its next activity.
+    """
     now = get_current_time()
     today, ends_on = now.date(), _parse_snooze_end(" ".join(end_words), now.date())
     (fact,) = change_item_states(load_config(), now, [item_id], "snoozed", ends_on)
@@ -226,14 +234,14 @@ def reopen_loops(item_ids: IdsArgument) -> None:
 
 @app.command("resume")
 def resume_loop(
-    item_id: Annotated[str | None, typer.Argument(metavar="[ID]", show_default=False)] = None,
+    item_id: Annotated[str | None, typer.Argument(metavar="ID", hidden=True)] = None,
     is_new: Annotated[bool, typer.Option("--new", help="Start a fresh session from the workstream's card.")] = False,
 ) -> None:
     """Reopen a session, in the worktree that has its branch.
 
-    ID is a workstream's, a loop's or a search hit's. With no ID, that of the first focus item that has a session. A
-    review request or an issue opens in the browser. If there is no session, or its transcript has expired, a new one
-    starts from what is known.
+    ID names a workstream, a loop or a search hit. The default is the first focus item that has a session. A review
+    request or an issue opens in the browser. If there is no session, or its transcript has expired, a new one starts
+    from what is known. If no worktree has the branch, the `git switch` command is printed, and git is not changed.
     """
     config = load_config()
     target = find_resume_target(config, get_current_time(), item_id, is_new=is_new)

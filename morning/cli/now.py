@@ -40,14 +40,16 @@ class _Line:
 
 @app.command("now")
 def show_present_state(
-    typed_id: Annotated[str | None, typer.Argument(metavar="[ID]", show_default=False)] = None,
+    typed_id: Annotated[str | None, typer.Argument(metavar="ID", hidden=True)] = None,
     project: Annotated[str | None, typer.Option("--project", metavar="NAME", help="Only this project.")] = None,
     show_all: Annotated[bool, typer.Option("--all", help="Also idle branches, and more than one screen.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show where your work stands now.
 
-    With an ID, show that workstream in depth: its goal, last exchange, edits, test and commits.
+    With an ID, show that workstream's card: its goal, last exchange, edits, test and commits.
+
+    It makes no model call. It rereads what changed, and fetches pull requests if they are over ten minutes old.
     """
     context, fact = build_present_context(load_config(), get_current_time(), typed_id)
     for problem in audience.format_problems(context.problems):

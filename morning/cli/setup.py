@@ -31,7 +31,7 @@ app = typer.Typer(rich_markup_mode=None)
 
 SchedulerOption = Annotated[
     Literal["launchd", "systemd", "none"] | None,
-    typer.Option("--scheduler", case_sensitive=False, help="Instead of this platform's."),
+    typer.Option("--scheduler", case_sensitive=False, help="Override this platform's scheduler."),
 ]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the steps, and take none.")]
 
@@ -99,7 +99,10 @@ def show_status() -> None:
 
 @app.command("doctor")
 def diagnose_installation(scheduler_name: SchedulerOption = None) -> None:
-    """Find out why a run would fail, and how to fix it."""
+    """Find out why a run would fail, and how to fix it.
+
+    The exit status is 1 if any check fails.
+    """
     has_failure = False
     for result in run_checks(get_current_time(), select_scheduler(scheduler_name)):
         verdict, style = ("ok", "green") if result.ok else ("FAIL", "red")

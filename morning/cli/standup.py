@@ -24,7 +24,11 @@ def print_standup(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Print what is done, next and blocked, ready to paste."""
+    """Print what is done, next and blocked, ready to paste.
+
+    It covers today and the last earlier day with work, and makes no model call or network request. --since reaches
+    back at most 45 days.
+    """
     now = get_current_time()
     since = None if since_text is None else parse_day(since_text, now.date(), direction="past")
     if since and since > now.date():

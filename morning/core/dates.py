@@ -1,4 +1,4 @@
-"""Finds dates in typed text.
+"""Finds dates in typed text, by pattern, because a fuzzy parser reads "PR #45" as a year.
 
 A note's keys omit each date with its cue word, so a change to `_DATE` or `_ROLE_CUE` changes stored loop ids.
 """

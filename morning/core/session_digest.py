@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from morning.core.text import compute_key
 
-DIGEST_VERSION = 12
+DIGEST_VERSION = 12  # Increment it when parsing changes, to invalidate the cached digests.
 ABANDONED_AFTER_SECONDS = 30 * 60  # A turn that is silent for this long is no longer running.
 _ABANDONED_LIST_TURN_COUNT = 10
 

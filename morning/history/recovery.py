@@ -1,4 +1,7 @@
-"""Recovers what is still intact in a damaged copy of the history, since most of its transcripts no longer exist."""
+"""Recovers what is still intact in a damaged copy of the history, since most of its transcripts no longer exist.
+
+SQLite stores the schema in the first page, so no row can be recovered if that page is damaged.
+"""
 
 import sqlite3
 from collections import defaultdict

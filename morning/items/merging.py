@@ -20,7 +20,7 @@ from morning.items.overrides import get_completion_quote, is_done, is_snoozed
 from morning.items.tables import PENDING_STATES, ItemOccurrence, ItemOverride, ItemState
 
 DUE_SOON_DAYS = 7
-LONG_OVERDUE_DAYS = 14
+LONG_OVERDUE_DAYS = 14  # Items that are overdue by more share one line of the briefing.
 _MAX_QUALIFIER_LENGTH = 40
 _KINDS_BY_PRECEDENCE = (
     "deadline",

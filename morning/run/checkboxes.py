@@ -31,7 +31,7 @@ from morning.items.tables import get_occurrences
 from morning.state.connection import Database, begin_transaction
 from morning.system import files
 
-_IMPORT_PERIOD_DAYS = 14
+_IMPORT_PERIOD_DAYS = 14  # Another machine that shares the workspace must run within this period.
 _UNCHECKED_ITEM = re.compile(rb"(?m)^([ \t]*[-*+] )\[ \]( .*)")
 
 

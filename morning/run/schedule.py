@@ -11,7 +11,7 @@ from morning.core.config import Config
 from morning.core.errors import Problem, ProblemCode
 from morning.run.tables import RunRecord
 
-MAX_ATTEMPTS_PER_DAY = 3
+MAX_ATTEMPTS_PER_DAY = 3  # Shared by scheduled runs and `rundown`. A manual run is not limited.
 MAX_TIMEOUTS_PER_DAY = 4  # For each purpose.
 TIMEOUT_HISTORY = timedelta(days=14)  # An older timeout shrinks no batch.
 ATTEMPT_LIMIT_PROBLEM = Problem(

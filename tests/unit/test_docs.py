@@ -6,11 +6,9 @@ from operator import attrgetter
 
 import msgspec
 import pytest
+from support.command_reference import build_command_reference
 from support.docs import DOCS_DIRECTORY, PROJECT_ROOT, extract_code_blocks, read_document
-from typer.core import TyperGroup, TyperOption
-from typer.main import get_command
 
-from morning.cli.app import app
 from morning.core.config import CommandConfig, Config
 from morning.core.config_file import list_config_keys, parse_config
 
@@ -18,24 +16,15 @@ README_PATH = PROJECT_ROOT / "README.md"
 DOCUMENT_PATHS = [README_PATH, *sorted(DOCS_DIRECTORY.glob("*.md"))]
 
 
-def iter_command_options(group, prefix="morning"):
-    """Yield (full command name, option names) for each leaf command of `group`."""
-    for command in (group.get_command(None, name) for name in group.list_commands(None)):
-        full_name = f"{prefix} {command.name}"
-        if isinstance(command, TyperGroup):
-            yield from iter_command_options(command, full_name)
-        else:
-            yield full_name, [parameter.opts[0] for parameter in command.params if isinstance(parameter, TyperOption)]
-
-
-def test_command_reference_lists_every_command_and_option():
-    rows = re.findall(r"(?m)^\| `(morning [a-z -]*[a-z])[^|]*\|([^|]*)\|", read_document("commands.md"))
-    documented_options = {command: re.findall(r"--[a-z-]+", options_cell) for command, options_cell in rows}
-    assert documented_options == dict(iter_command_options(get_command(app)))
+def test_command_reference_matches_help_output():
+    assert read_document("commands.md") == build_command_reference(), (
+        "docs/commands.md is out of date. Run `make docs`."
+    )
 
 
 def test_config_reference_lists_every_key_with_its_default():
-    documented_defaults = dict(re.findall(r"(?m)^\| `([a-z_.]+)` \| (.*?) \|", read_document("configuration.md")))
+    section = read_document("reference.md").partition("\n## Configuration\n")[2].partition("\n#")[0]
+    documented_defaults = dict(re.findall(r"(?m)^\| `([a-z_.]+)` \| (.*?) \|", section))
     all_keys = set(list_config_keys())
     table_keys = {key for key in all_keys if any(other_key.startswith(f"{key}.") for other_key in all_keys)}
     assert set(documented_defaults) == all_keys - table_keys
@@ -64,7 +53,7 @@ def test_relative_links_resolve_and_readme_links_to_document(document_path):
 
 
 def test_example_configs_are_valid():
-    code_blocks = extract_code_blocks("sources.md", "toml") + extract_code_blocks("configuration.md", "toml")
-    assert len(code_blocks) == 5
+    code_blocks = extract_code_blocks("sources.md", "toml") + extract_code_blocks("reference.md", "toml")
+    assert len(code_blocks) == 4
     for config in map(parse_config, code_blocks):
         assert config.calendar.sources or config.commands or config.deliver

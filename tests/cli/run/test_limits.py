@@ -1,4 +1,4 @@
-"""Inputs just above each limit in docs/limits.md, processed under memory and CPU resource limits."""
+"""Inputs just above each limit in docs/reference.md, processed under memory and CPU resource limits."""
 
 import gzip
 import resource
