@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from math import ceil
 from typing import Annotated
 
@@ -124,7 +125,9 @@ def _list_document_lines(document: Document) -> Iterator[_Line]:
 def _fits_screen(document: Document) -> bool:
     columns, rows = shutil.get_terminal_size((120, _MIN_SCREEN_ROWS))
     texts = (line.prefix + format_plain_text(line.spans) for line in _list_document_lines(document))
-    return sum(ceil(len(text) / min(columns, 110)) or 1 for text in texts) < max(rows, _MIN_SCREEN_ROWS)
+    row_totals = accumulate(ceil(len(text) / min(columns, 110)) or 1 for text in texts)
+    # It stops at the first line past the screen, because it is called once for each hidden item.
+    return all(total < max(rows, _MIN_SCREEN_ROWS) for total in row_totals)
 
 
 def _print_lines(context: BriefingContext, lines: list[_Line]) -> None:

@@ -15,7 +15,7 @@ from morning.sources.tickets import get_ticket_scope, parse_tickets
 from morning.system.deadline import suspend_timeout
 from morning.system.process import CommandSpec, run_command
 
-_MAX_OUTPUT_BYTES = 100_000
+_MAX_OUTPUT_BYTES = frozendict(text=100_000, items=1_000_000)  # By format. 500 tickets with URLs exceed 100 KB.
 _TERMINATION_MARGIN_SECONDS = 5
 
 
@@ -34,7 +34,9 @@ def collect_command_output(request: SourceRequest) -> SourceResult:
 
 def _read_command_output(request: SourceRequest, command: CommandConfig) -> SourceResult:
     outcome = run_command(
-        CommandSpec(command.run, command.timeout, max_output_bytes=_MAX_OUTPUT_BYTES, cwd=str(Path.home()))
+        CommandSpec(
+            command.run, command.timeout, max_output_bytes=_MAX_OUTPUT_BYTES[command.format], cwd=str(Path.home())
+        )
     )
     scope = get_ticket_scope(command.name) if command.format == "items" else ""
     if outcome.error:

@@ -17,14 +17,18 @@ from morning.core.paths import get_state_path
 
 MAX_TEXT_BYTES = 5_000_000
 _MAX_SETTINGS_BYTES = 50_000_000
+_CHUNK_BYTES = 1 << 16
 
 
 def read_bytes(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> bytes:
+    data = bytearray()
     with path.open("rb") as file:
-        data = file.read(max_bytes + 1)
+        # In chunks, because `read(max_bytes)` allocates `max_bytes` whatever the file's size.
+        while len(data) <= max_bytes and (chunk := file.read(_CHUNK_BYTES)):
+            data += chunk
     if len(data) > max_bytes:
         raise MorningError(f"The file exceeds the limit of {max_bytes:,} bytes.", "Split it, or archive its old part.")
-    return data
+    return bytes(data)
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:

@@ -292,7 +292,7 @@ class ClaudeCode(Agent):
         outcome = run_command(CommandSpec(argv, _LIVE_TIMEOUT_SECONDS, kill_after=0, env=build_claude_environment()))
         try:
             sessions = msgspec.json.decode(outcome.stdout, type=list[_LiveSession])
-        except msgspec.DecodeError, UnicodeDecodeError:  # An older release has no such command.
+        except msgspec.DecodeError, UnicodeDecodeError, RecursionError:  # An older release has no such command.
             return {}
         return {
             session.session_id: _LIVE_STATES.get(session.state or session.status or "", "idle") for session in sessions

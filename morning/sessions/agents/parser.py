@@ -4,6 +4,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import BinaryIO
 
 from msgspec.json import decode, encode
@@ -37,27 +38,34 @@ class DigestParser[AgentState](ABC):
         self._raw_answer = ""  # Redacted only when its turn ends, because most are replaced before that.
 
     def parse_stream(self, stream: BinaryIO) -> None:
-        digest, state = self._digest, self._state
-        stream.seek(state.offset)
-        for line in read_lines(stream):
-            if digest.is_cut_off or state.is_headless:
+        stream.seek(self._state.offset)
+        # No variable here refers to a line, so that a long one is freed before the next is read.
+        for can_continue in map(partial(self._parse_line, stream), read_lines(stream)):
+            if not can_continue:
                 break
-            is_unneeded = self._is_unneeded(line)
-            state.pending_call_ids = [other for other in state.pending_call_ids if not self._is_result_of(line, other)]
-            record = decode_record(line, header_only=is_unneeded)
-            if line and not record and not line.endswith(b"\n"):
-                break  # Still being written.
-            state.offset = stream.tell()
-            digest.has_oversized_line |= not line
-            digest.has_invalid_line |= not record and b'"user"' in line
-            if not self._enter_directory(self._get_directory(record)) or is_unneeded:
-                continue
-            if (timestamp := parse_timestamp(record)) > self._end:
-                self.has_skipped_later_records = True
-            else:
-                self._parse_record(record, timestamp)
         self._flush_answer()
-        state.agent_state = encode(self._agent_state).decode()
+        self._state.agent_state = encode(self._agent_state).decode()
+
+    def _parse_line(self, stream: BinaryIO, line: bytes) -> bool:
+        """Parse `line`, which was just read from `stream`. Return False if parsing stops before it."""
+        digest, state = self._digest, self._state
+        if digest.is_cut_off or state.is_headless:
+            return False
+        is_unneeded = self._is_unneeded(line)
+        state.pending_call_ids = [other for other in state.pending_call_ids if not self._is_result_of(line, other)]
+        record = decode_record(line, header_only=is_unneeded)
+        if line and not record and not line.endswith(b"\n"):
+            return False  # Still being written.
+        state.offset = stream.tell()
+        digest.has_oversized_line |= not line
+        digest.has_invalid_line |= not record and b'"user"' in line
+        if not self._enter_directory(self._get_directory(record)) or is_unneeded:
+            return True
+        if (timestamp := parse_timestamp(record)) > self._end:
+            self.has_skipped_later_records = True
+        else:
+            self._parse_record(record, timestamp)
+        return True
 
     def _is_result_of(self, line: bytes, call_id: str) -> bool:
         """Return whether `line` ends the call `call_id`. By default, no call stays pending."""

@@ -16,6 +16,8 @@ type Record = dict[str, Any]
 
 MAX_LINE_BYTES = 32_000_000
 READ_BUFFER_BYTES = 1 << 20
+# The decompressor allocates the window that a file declares. 8 MiB covers zstd's levels 1 to 19.
+_MAX_WINDOW_LOG = 23
 
 
 class _RecordHeader(TypedDict, total=False):
@@ -36,10 +38,10 @@ def open_transcript(path: str) -> Iterator[BinaryIO]:
             yield stream
         return
     try:
-        with zstd.open(path) as decompressed:
+        with zstd.open(path, options={zstd.DecompressionParameter.window_log_max: _MAX_WINDOW_LOG}) as decompressed:
             yield cast(BinaryIO, decompressed)
     except (zstd.ZstdError, EOFError) as error:
-        raise OSError("It is not valid Zstandard data") from error
+        raise OSError("It is not valid Zstandard data, or its window exceeds the limit of 8 MiB") from error
 
 
 def read_lines(stream: BinaryIO) -> Iterator[bytes]:
@@ -50,6 +52,7 @@ def read_lines(stream: BinaryIO) -> Iterator[bytes]:
                 line = stream.readline(READ_BUFFER_BYTES)
             line = b""
         yield line
+        del line  # Otherwise it stays in memory while the next is read.
 
 
 def decode_record(line: bytes, *, header_only: bool = False) -> Record:

@@ -5,7 +5,9 @@ import uuid
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from glob import iglob
+from itertools import accumulate, groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -34,6 +36,12 @@ from morning.workstreams.plans import (
 
 _PLAN_ROOTS = [pattern.partition("/*")[0] for pattern in PLAN_PATTERNS]
 _TOOL_DIRECTORIES = ("openspec", ".specify", ".planning")  # They exist even if only another branch has a plan.
+_BATCH_BYTES = 8_000_000  # Of one `git cat-file`, so that memory does not grow with the number of branches.
+
+
+class _ParsedBlob(NamedTuple):
+    object_id: str
+    progress: Progress
 
 
 def list_plan_files(config: Config, checkout: Checkout) -> list[str]:
@@ -68,16 +76,13 @@ def read_committed_plans(config: Config, graph: BranchGraph, user_commits: Seque
                 last_commits.setdefault((branch, file), commit)
     names = {(branch, file): f"{graph.get_tip(branch)}:{file}" for branch, file in last_commits}
     own_names = [f"{commit.hash}:{file}" for (_, file), commit in last_commits.items() if not commit.branch]
-    contents = _read_blobs(checkout.directory, {*names.values(), *own_names})
+    blobs = _parse_blobs(checkout.directory, {*names.values(), *own_names})
     plans = []
     for (branch, file), commit in last_commits.items():
-        content = contents.get(names[branch, file])
+        blob = blobs.get(names[branch, file])
         # On a shared branch, a plan that someone else changed since is that person's.
-        if content is not None and (commit.branch or content == contents.get(f"{commit.hash}:{file}")):
-            progress = Progress()
-            with suppress(MorningError):  # It is reported once a worktree has the branch.
-                progress = parse_plan(file, content)
-            plans.append(replace(build_file_plan(project, branch, file, commit.authored_at), **progress._asdict()))
+        if blob and (commit.branch or blob == blobs.get(f"{commit.hash}:{file}")):
+            plans.append(replace(build_file_plan(project, branch, file, commit.authored_at), **blob.progress._asdict()))
     return plans
 
 
@@ -90,29 +95,36 @@ def read_inherited_steps(config: Config, graph: BranchGraph, branches: Iterable[
         commits = graph.branches[branch].commits
         bases = {*commit.parents for commit in commits} - {commit.hash for commit in commits}
         names_by_branch[branch] = [f"{base}:{GSD_STATE_FILE}" for base in bases or [graph.get_tip(branch)]]
-    contents = _read_blobs(graph.checkout.directory, {*names for names in names_by_branch.values()})
+    blobs = _parse_blobs(graph.checkout.directory, {*names for names in names_by_branch.values()})
     return {
-        branch: tuple(sorted({parse_plan(GSD_STATE_FILE, contents[name]).text for name in names if name in contents}))
+        branch: tuple(sorted({blobs[name].progress.text for name in names if name in blobs}))
         for branch, names in names_by_branch.items()
     }
 
 
-def _read_blobs(directory: Path, names: Collection[str]) -> dict[str, str]:
-    """Return the text of those of `names`, each "COMMIT:PATH", that exist. One over `MAX_PLAN_BYTES` is empty."""
+def _parse_blobs(directory: Path, names: Collection[str]) -> dict[str, _ParsedBlob]:
+    """Parse those of `names`, each "COMMIT:PATH", that exist. An invalid or oversized one has no progress."""
     if not (names := list(names)):
         return {}
-    headers = run_git(directory, "cat-file", "--batch-check=%(objecttype) %(objectsize)", input_lines=names)
-    sizes = {
-        name: int(header.removeprefix("blob "))
-        for name, header in zip(names, headers.splitlines(), strict=True)
-        if header.startswith("blob ")
-    }
-    contents = dict.fromkeys(sizes, "")
-    if small_names := [name for name, size in sizes.items() if size <= MAX_PLAN_BYTES]:
-        separator = uuid.uuid4().hex  # Sizes in bytes cannot delimit the output, which is decoded.
-        _, *texts = run_git(directory, "cat-file", f"--batch={separator}", input_lines=small_names).split(separator)
-        contents |= {name: text[1:-1].removeprefix("\ufeff") for name, text in zip(small_names, texts, strict=True)}
-    return contents
+    header_format = "%(objecttype) %(objectname) %(objectsize)"
+    headers = run_git(directory, "cat-file", f"--batch-check={header_format}", input_lines=names)
+    blobs, sizes = {}, {}
+    for name, header in zip(names, headers.splitlines(), strict=True):
+        if header.startswith("blob "):
+            _, object_id, size = header.split()
+            blobs[name] = _ParsedBlob(object_id, Progress())
+            if int(size) <= MAX_PLAN_BYTES:
+                sizes[name] = int(size)
+    separator = uuid.uuid4().hex  # Sizes in bytes cannot delimit the output, which is decoded.
+    offsets = zip(sizes, accumulate(sizes.values()), strict=True)
+    for _, group in groupby(offsets, key=lambda entry: entry[1] // _BATCH_BYTES):
+        batch = [name for name, _ in group]
+        _, *texts = run_git(directory, "cat-file", f"--batch={separator}", input_lines=batch).split(separator)
+        for name, text in zip(batch, texts, strict=True):
+            with suppress(MorningError):  # It is reported once a worktree has the branch.
+                progress = parse_plan(name.partition(":")[2], text[1:-1].removeprefix("\ufeff"))
+                blobs[name] = blobs[name]._replace(progress=progress)
+    return blobs
 
 
 def collect_plans(

@@ -1,11 +1,14 @@
-"""Inputs just above each limit in docs/reference.md, processed under memory and CPU resource limits."""
+"""Inputs at and above each limit in docs/reference.md, processed under memory and CPU resource limits."""
 
 import gzip
+import json
 import resource
+import subprocess
 import time
 
 import pytest
 from support.parsing import get_section
+from support.user import EMAIL, YESTERDAY
 from support.web import build_feed_item, build_rss
 
 
@@ -109,6 +112,55 @@ def test_oversized_command_output_is_reported(user, script):
     problem = run_and_get_single_problem(user)
     assert "Tickets" in problem
     assert "100,000 bytes" in problem
+
+
+@pytest.mark.in_process
+@pytest.mark.parametrize(
+    ("ticket_count", "expected_count", "expected_problem"),
+    [(500, 500, None), (501, 500, "Only 500 were read"), (5000, 0, "1,000,000 bytes")],
+)
+def test_ticket_limits_with_lines_of_a_usual_length(user, ticket_count, expected_count, expected_problem):
+    ticket = {"title": "Retry the refund webhook " * 4, "url": f"https://jira.test/{'retry-the-refund-' * 6}"}
+    lines = (json.dumps({"id": index, **ticket}) for index in range(ticket_count))
+    path = user.write_file("tickets.jsonl", "\n".join(lines))
+    user.configure(commands=[{"name": "Jira", "run": ["cat", str(path)], "format": "items"}])
+    result = user.collect_source("commands")
+    assert len(result["facts"]) == expected_count
+    assert [expected_problem in problem for problem in result["problems"]] == ([True] if expected_problem else [])
+
+
+def test_rerun_reads_the_existing_briefing_without_allocating_its_size_limit(user):
+    user.run_without_model()
+    user.write_terrain("## Today\n- Added since\n")
+    assert "Added since" in user.run_cli("run", "--no-model", "--force", preexec_fn=set_resource_limits).stdout
+
+
+def create_branches(user, branch_count, shared_handoff=""):
+    """Create branches with one commit each, which adds `shared_handoff` and a plan whose step has the branch's name."""
+    repository = user.create_repository()
+    user.create_commit(repository, "Base", "2026-12-01T12:00", files={".specify/config": ""})
+    committer = f"committer Sam <{EMAIL}> {user.parse_time(YESTERDAY).timestamp():.0f} +0000"
+    script = f"blob\nmark :1\ndata {len(shared_handoff)}\n{shared_handoff}\n"
+    for name in (f"topic-{index}" for index in range(branch_count)):
+        script += f"commit refs/heads/{name}\n{committer}\ndata <<END\nStart {name}\nEND\nfrom main\n"
+        if shared_handoff:
+            script += f"M 644 :1 HANDOFF.md\nM 644 inline specs/a/tasks.md\ndata <<END\n- [ ] {name}\nEND\n"
+    subprocess.run(["git", "fast-import", "--quiet"], input=script, text=True, cwd=repository, env=user.env, check=True)
+
+
+def test_plans_of_many_branches_are_read_although_together_they_exceed_the_git_output_limit(user):
+    create_branches(user, 210, shared_handoff="x" * 1_000_000)
+    result = json.loads(user.run_cli("facts", "--source", "git", "--json", preexec_fn=set_resource_limits).stdout)
+    assert result["problems"] == []
+    steps = {fact["branch"]: fact["text"] for fact in result["facts"] if fact["kind"] == "plan" and fact["text"]}
+    assert steps == {f"topic-{index}": f"topic-{index}" for index in range(210)}
+
+
+def test_now_fits_thousands_of_active_branches_on_one_screen(user):
+    create_branches(user, 4000)
+    output = user.run_cli("now", preexec_fn=set_resource_limits).stdout
+    assert "topic" in output
+    assert len(output.splitlines()) < 50
 
 
 def test_oversized_model_response_falls_back_to_briefing_without_model(user):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tracemalloc
 from compression import zstd
 
 import pytest
@@ -129,3 +130,30 @@ def test_imported_automated_reverted_and_compressed_rollouts(user):
     assert sessions == {"Kept work": ids[2], "Compressed work": ids[3]}
     user.write_file(f"{path}.zst", "not compressed", at="2027-01-04T16:00")
     assert "not valid Zstandard" in str(user.collect_source("sessions")["problems"])
+
+
+@pytest.mark.in_process
+@pytest.mark.parametrize(("window_log", "is_read"), [(23, True), (24, False)])
+def test_compressed_rollout_is_refused_if_its_window_exceeds_the_limit(user, window_log, is_read):
+    user.configure(sessions={"codex": True})
+    path = write_rollout(user, FAILING_TURN)
+    compressor = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: window_log})
+    user.write_file(f"{path}.zst", compressor.compress(path.read_bytes()) + compressor.flush(), at="2027-01-04T16:00")
+    path.unlink()
+    result = user.collect_source("sessions")
+    assert bool(result["facts"]) == is_read
+    assert ("limit of 8 MiB" in str(result["problems"])) != is_read
+
+
+@pytest.mark.in_process
+def test_long_line_is_freed_before_the_next_is_read(user):
+    line_bytes = 20_000_000
+    user.configure(sessions={"codex": True})
+    write_rollout(user, [*FAILING_TURN, *[("command", "cat log", "x" * line_bytes, 0)] * 2])
+    tracemalloc.start()
+    try:
+        assert user.get_facts("sessions", "session")
+        _, peak_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak_bytes < 3.5 * line_bytes  # Reading a line takes twice its size.

@@ -187,6 +187,7 @@ def test_background_session_of_the_real_cli_that_waits_for_a_permission_needs_th
         ('print(\'[{"sessionId": "session-1", "status": "waiting"}]\')', "needs_you"),
         ("time.sleep(60)", "in_progress"),
         ("print('Unknown option')", "in_progress"),
+        ("print('[{\"deeply nested\":' + '[' * 900_000)", "in_progress"),
     ],
 )
 def test_live_state_applies_if_the_agent_reports_it_in_time(user, refunds, body, expected_status):
