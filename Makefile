@@ -29,7 +29,7 @@ check: test lint
 docs: .venv/ready
 	PYTHONPATH=tests $(BIN)/python -m support.command_reference
 
-soak: .venv/ready-dev claude
+soak: .venv/ready-dev claude github-schema glab
 	PYTHONPATH=tests $(BIN)/python -m support.soak $(ARGS)
 
 .venv/ready: pyproject.toml requirements-dev.txt

@@ -1,6 +1,6 @@
 """Simulate a year of scheduled runs and check each briefing against independently tracked events (`make soak`).
 
-Only the clock and the replies of the model and GitHub are mocked. The CLI, git, gh, HTTP and Claude Code are real.
+Only the clock and the replies of the model and forges are mocked. The CLI, git, gh, glab and Claude Code are real.
 """
 
 import argparse
@@ -16,13 +16,16 @@ from collections import Counter, defaultdict
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 from support.github_api import GitHubAPI
+from support.gitlab_api import GitLabAPI, find_glab_binary
+from support.memory import FIRST_SESSION, INDEX_TEXT, SECOND_SESSION, script_memory_edits
 from support.messages_api import Reply
 from support.model import ScriptedModel, find_claude_binary
 from support.parsing import get_section
 from support.processes import drop_root_file_access, wait_until
-from support.soak_loops import LOOP_SOURCES, LoopOracle, build_analysis_reply
+from support.soak_loops import LOOP_SOURCES, REMOTE_SOURCES, LoopOracle, build_analysis_reply
 from support.transcripts import build_answer
 from support.user import User
 from support.web import WebServer, build_feed_item, build_rss
@@ -37,11 +40,12 @@ FAULTS = (
     "service outage",
     "damaged databases",
     "unreadable transcripts",
+    "verification error",
 )
 # The loop sources whose changes may be missing until the next day's run.
 STALE_SOURCES_BY_FAULT = {
-    "no network": {"review"},
-    "service outage": {"review"},
+    "no network": REMOTE_SOURCES,
+    "service outage": REMOTE_SOURCES,
     "source hang": set(LOOP_SOURCES),
     "unreadable transcripts": {"promise", "analysis"},
 }
@@ -73,10 +77,11 @@ YEAR_SCENARIO = {
 class SoakSimulation:
     """`events` maps a date to a time zone name, a CLOCK_OFFSET_DAYS key, "off" (no run) or "holiday" (no work)."""
 
-    def __init__(self, user, model, github, seed, start_date, day_count, events, days_per_fault=3):
+    def __init__(self, user, model, github, gitlab, seed, start_date, day_count, events, days_per_fault=3):
         self.user = user
         self.model = model
         self.github = github
+        self.gitlab = gitlab
         self.rng = random.Random(seed)
         self.events = events
         self.days = [start_date + timedelta(days=offset) for offset in range(day_count)]
@@ -100,7 +105,11 @@ class SoakSimulation:
         user.configure(news={"feeds": [f"{self.web.url}/feed"]}, monitor={"changelog": f"{self.web.url}/changelog"})
         user.configure(calendar={"sources": [f"{self.web.url}/calendar.ics"]})
         user.run_git(self.repositories["api"], "remote", "add", "origin", "git@github.com:acme/api.git")
-        self.loop_oracle = LoopOracle(user, github, self.repositories["api"], self.check_condition)
+        self.loop_oracle = LoopOracle(user, github, gitlab, self.repositories["api"], self.check_condition)
+        self.loop_oracle.create_released_state(start_date)  # Before the settings that the release would reject.
+        self.loop_oracle.write_tickets()
+        ticket_command = {"name": "Jira", "run": ["cat", str(self.loop_oracle.tickets_path)], "format": "items"}
+        user.configure(commands=[ticket_command], gitlab={"repositories": ["acme/*"]})
         model.script = self.build_reply
 
     @staticmethod
@@ -180,7 +189,7 @@ class SoakSimulation:
         self.web.add_route("/changelog", "\n".join(reversed(self.releases)))
 
     @contextmanager
-    def inject_fault(self, fault):
+    def inject_fault(self, fault, day):
         user = self.user
         with ExitStack() as cleanup:
             cleanup.callback(user.configure, source_timeout=60, claude={"timeout": 180})
@@ -192,16 +201,10 @@ class SoakSimulation:
                 case "model hang":
                     user.configure(claude={"timeout": 2})
                     self.model.script = lambda _: Reply(hang=True)
-                case "no network":
-                    self.server_stack.close()
-                    cleanup.callback(self.restart_server)
-                    hidden_socket = self.github.socket_path.rename(self.github.socket_path.with_suffix(".hidden"))
-                    cleanup.callback(hidden_socket.rename, self.github.socket_path)
-                case "service outage":
-                    self.github.raw_response = (502, "<html>Bad Gateway</html>")
-                    cleanup.callback(setattr, self.github, "raw_response", None)
-                    self.web.add_route("/calendar.ics", "<html>Sign in</html>")
-                    cleanup.callback(self.update_routes)
+                case "no network" | "service outage":
+                    self.inject_remote_fault(fault, cleanup)
+                case "verification error":
+                    cleanup.enter_context(self.fail_memory_verification(day))
                 case "damaged databases":
                     for name in ("state.db", "history.db"):
                         with (user.state_directory / name).open("r+b") as file:
@@ -219,6 +222,39 @@ class SoakSimulation:
                     cleanup.callback((user.bin_directory / "git").unlink)
             yield
 
+    def inject_remote_fault(self, fault, cleanup):
+        """Make the web server, both forges and the ticket command fail, until the ExitStack `cleanup` closes."""
+        cleanup.callback(self.loop_oracle.write_tickets)
+        if fault == "no network":
+            self.server_stack.close()
+            cleanup.callback(self.restart_server)
+            hidden_socket = self.github.socket_path.rename(self.github.socket_path.with_suffix(".hidden"))
+            cleanup.callback(hidden_socket.rename, self.github.socket_path)
+            cleanup.enter_context(patch.object(self.gitlab, "status", 503))
+            self.loop_oracle.tickets_path.unlink()
+        else:
+            self.web.add_route("/calendar.ics", "<html>Sign in</html>")
+            cleanup.callback(self.update_routes)
+            cleanup.enter_context(patch.object(self.github, "raw_response", (502, "<html>Bad Gateway</html>")))
+            cleanup.enter_context(patch.object(self.gitlab, "are_lists_empty", new=True))
+            self.loop_oracle.tickets_path.write_text(self.rng.choice(("", "<html>Sign in</html>")))
+
+    @contextmanager
+    def fail_memory_verification(self, day):
+        """Propose a memory edit that passes the guards, fail its verification, and check that it is not applied."""
+        user, build_reply, directory = self.user, self.model.script, "/Users/sam/code/docs"
+        index_path = user.write_file(user.get_project_directory(directory) / "memory/MEMORY.md", INDEX_TEXT)
+        statement = f"Tests run with pytest{day:%j}"
+        for session_id in (FIRST_SESSION, SECOND_SESSION):
+            user.write_session([statement], directory, f"{day}T06:00", session_id, uuid=f"{session_id}-{day}")
+        script_memory_edits(self.model, index_path, {"new": f"- {statement}"}, verify=lambda _: Reply(status=400))
+        build_memory_reply, call_count = self.model.script, len(self.model.get_request_data("edits"))
+        self.model.script = lambda data: build_reply(data) or build_memory_reply(data)
+        yield
+        self.check_condition(len(self.model.get_request_data("edits")) > call_count, f"{day}: no verification call")
+        self.check_condition(index_path.read_text() == INDEX_TEXT, f"{day}: an unverified memory edit was applied")
+        index_path.unlink()  # Otherwise each later run would make a memory call.
+
     def restart_server(self):
         self.web = self.server_stack.enter_context(WebServer(self.web.server_port))
         self.update_routes()
@@ -229,7 +265,7 @@ class SoakSimulation:
         briefing_path = user.archive / f"{clock_date}-Briefing.md"
         arguments = ["run", "--scheduled"] if is_scheduled else ["run"]
         previous_mtime = briefing_path.stat().st_mtime_ns if briefing_path.exists() else None
-        with self.inject_fault(fault):
+        with self.inject_fault(fault, clock_date):
             process = user.start_cli(*arguments, now=f"{clock_date}T07:00", preexec_fn=drop_root_file_access)
             if fault == "kill":
                 with suppress(subprocess.TimeoutExpired):
@@ -317,8 +353,9 @@ def main():
         user = User(Path(os.path.realpath(temporary_directory), "home"))
         (user.bin_directory / "claude").symlink_to(find_claude_binary())
         (user.bin_directory / "gh").symlink_to(shutil.which("gh"))
-        with ScriptedModel().serve(user) as model, GitHubAPI().serve(user) as github:
-            simulation = SoakSimulation(user, model, github, seed, **YEAR_SCENARIO).run_all_days()
+        (user.bin_directory / "glab").symlink_to(find_glab_binary())
+        with ScriptedModel().serve(user) as model, GitHubAPI().serve(user) as github, GitLabAPI().serve(user) as gitlab:
+            simulation = SoakSimulation(user, model, github, gitlab, seed, **YEAR_SCENARIO).run_all_days()
         log_size = len(user.read_log())
     for name, count in sorted(simulation.metrics.items()):
         print(f"{name:40}{count:6}")
