@@ -142,7 +142,7 @@ def rank_candidates(context: BriefingContext) -> list[tuple[int, Action]]:
     scored = [
         (score, build_workstream_action(workstream))
         for score, workstream in ranking.sort_workstreams(context.workstreams, context.now)
-        if workstream.is_listed or workstream is latest
+        if (workstream.is_listed and not workstream.is_abandoned) or workstream is latest
     ]
     listed = (workstream for workstream in context.workstreams if workstream.is_listed)
     joined_ticket_keys = {loop.key for workstream in listed for loop in workstream.loops if isinstance(loop, Ticket)}

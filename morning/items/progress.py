@@ -15,6 +15,7 @@ from morning.core.facts import (
     SessionItem,
     Ticket,
     WorkEvent,
+    is_pull_request_link,
 )
 from morning.core.text import Words, compute_key, extract_keywords
 from morning.items.merging import OpenItem
@@ -75,9 +76,17 @@ def get_stall_notice_key(item: OpenItem) -> str:
 def record_progress(items: Sequence[OpenItem], recent_events: Sequence[WorkEvent]) -> None:
     """Advance `last_changed_on` of each of `items` to the day after the last of `recent_events` that matches it."""
     index = KeywordIndex(recent_events if items else ())
+    last_events_by_branch = {
+        (event.project.id, event.branch): event
+        for event in sorted(recent_events, key=lambda event: event.occurred_at)
+        if event.work.feature_branch
+    }
     for item in items:
         if not isinstance(item.fact, GitItem):
-            for event, _ in index.find_matches(item.fact, _PROGRESS_KEYWORD_SHARE):
+            events = [event for event, _ in index.find_matches(item.fact, _PROGRESS_KEYWORD_SHARE)]
+            if is_pull_request_link(item.fact):  # Any work on its branch shows that it is still open.
+                events += filter(None, [last_events_by_branch.get((item.fact.project.id, item.fact.branch))])
+            for event in events:
                 item.last_changed_on = max(item.last_changed_on, event.occurred_on + timedelta(days=1))
 
 

@@ -68,7 +68,7 @@ class SourceCollector:
         new_names = set(names) - self.results.keys()
         sources = [source for source in SOURCES if source.name in new_names]
         self._initialize_missing_cursors([source.name for source in sources])
-        local_names = [source.name for source in sources if source.worker == "local"]
+        local_names = [source.name for source in sources if source.name in LOCAL_SOURCE_NAMES]
         dependent_names = [source.name for source in sources if source.reads_digests]
         other_names = [source.name for source in sources if source.name not in (*local_names, *dependent_names)]
         try:

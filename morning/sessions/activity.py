@@ -61,12 +61,9 @@ def build_branch_sessions(digest: SessionDigest) -> Iterator[BranchSession]:
 def _build_branch_session(
     digest: SessionDigest, branch: str, turns: list[Turn], prompts: list[Prompt]
 ) -> BranchSession:
-    written_on = get_local_date(prompts[0].timestamp)
-    typed = [phrase_request(prompt.text) for prompt in prompts]
-    typed = [text for text in typed if not (_PASTED_TEXT.search(text) or has_reminder(text, written_on))]
-    requests = list(filter(is_substantial, typed)) or [
-        text for text in typed if is_substantial(text, MIN_REQUEST_KEYWORDS)
-    ]
+    goal = next(filter(is_substantial, _list_requests(prompts)), "")
+    goal = goal or next((text for text in _list_requests(prompts) if is_substantial(text, MIN_REQUEST_KEYWORDS)), "")
+    last_requests = _list_requests(prompts[::-1])
     is_current_branch = turns[-1] is digest.turns[-1]
     # A generated title describes how the session started, which may have been other work on another branch.
     first_feature_branch = next((turn.branch for turn in digest.turns if turn.branch not in SHARED_BRANCHES), branch)
@@ -85,8 +82,8 @@ def _build_branch_session(
         location=build_session_location(digest),
         scope=digest.path,
         has_custom_title=bool(digest.custom_title),
-        goal=requests[0] if requests else "",
-        last_prompt=next((text for text in reversed(requests) if is_substantial(text, _MIN_QUOTE_KEYWORDS)), ""),
+        goal=goal,
+        last_prompt=next((text for text in last_requests if is_substantial(text, _MIN_QUOTE_KEYWORDS)), ""),
         prompted_at=max(prompt.timestamp for prompt in prompts),
         ended_at=turns[-1].ended_at,
         has_moved_on=not is_current_branch,
@@ -100,6 +97,14 @@ def _build_branch_session(
         pull_request=next((link for link in reversed(digest.pull_requests) if link.branch == branch), None),
         is_throwaway=_is_throwaway(digest),
     )
+
+
+def _list_requests(prompts: list[Prompt]) -> Iterator[str]:
+    """Yield the request in each of `prompts`, except pastes and reminders. A caller needs only the first few."""
+    for prompt in prompts:
+        text = phrase_request(prompt.text)
+        if not (_PASTED_TEXT.search(text) or has_reminder(text, get_local_date(prompt.timestamp))):
+            yield text
 
 
 def is_last_request_committed(turns: list[Turn]) -> bool:

@@ -19,7 +19,8 @@ from morning.sources.forges.registry import FORGES, list_enabled_forges, list_lo
 class Source:
     name: str
     target: str  # "module:function", imported only in the worker. It maps a `SourceRequest` to a `SourceResult`.
-    worker: Literal["local", "network", "monitor", "memory"]  # Sources with the same value share a process.
+    # Sources with the same value share a process. Parsing transcripts needs a core of its own.
+    worker: Literal["local", "sessions", "network", "monitor", "memory"]
     is_configured: Callable[[Config], bool] = lambda _: True  # If false, no worker is started for it.
     reads_digests: bool = False  # It starts after the local sources, to reuse the digests that they cached.
     is_state_private: bool = False  # Its stored state is erased once it is no longer configured.
@@ -31,7 +32,7 @@ def _is_forge_configured(name: str, config: Config) -> bool:
 
 SOURCES = (
     Source("git", "morning.sources.git.source:collect_git", "local"),
-    Source("sessions", "morning.sessions.source:collect_sessions", "local"),
+    Source("sessions", "morning.sessions.source:collect_sessions", "sessions"),
     Source("notes", "morning.sources.notes.source:collect_notes", "local"),
     Source(
         "news",
@@ -59,7 +60,7 @@ SOURCES = (
     Source("memory", "morning.memory.source:collect_memory_edits", "memory", reads_digests=True),
 )
 SOURCE_NAMES = tuple(source.name for source in SOURCES)
-LOCAL_SOURCE_NAMES = tuple(source.name for source in SOURCES if source.worker == "local")
+LOCAL_SOURCE_NAMES = tuple(source.name for source in SOURCES if source.worker in ("local", "sessions"))
 
 
 class SourceInvocation(Struct, frozen=True):

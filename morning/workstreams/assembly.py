@@ -57,6 +57,11 @@ class Workstream:
         return bool(state and state.status == "new" and not (self.evidence.changes or self.step.loop))
 
     @property
+    def is_abandoned(self) -> bool:
+        """True for an empty branch whose session went on to another branch before the last working day."""
+        return self.evidence.is_left_empty and self.is_empty and self.idle_day_count > 0
+
+    @property
     def is_listed(self) -> bool:
         """False if it is finished, hidden, or so long idle that it is only counted."""
         has_local_work = bool(self.evidence.changes or self.evidence.unpushed_count)

@@ -4,6 +4,7 @@ import re
 
 from morning.core.project import SHARED_BRANCHES
 from morning.core.text import capitalize_first, collapse_whitespace, extract_keywords, split_sentences, truncate_text
+from morning.core.time import SECONDS_PER_DAY
 from morning.workstreams.grouping import Evidence
 
 _MAX_TITLE_LENGTH = 70
@@ -29,6 +30,8 @@ def choose_title(evidence: Evidence) -> str:
     """Return the first that says something: the pull request, the session, the branch, a prompt or a commit."""
     session, state = evidence.session, evidence.state
     is_feature_branch = evidence.branch not in SHARED_BRANCHES
+    if session and not is_feature_branch and evidence.last_commit_at > session.ended_at + SECONDS_PER_DAY:
+        session = None  # A shared branch hosts unrelated work, and its latest had no session.
     subjects = [commit.text for commit in evidence.commits]
     if not subjects and state and state.last_commit_subject:
         subjects = [state.last_commit_subject]

@@ -56,7 +56,8 @@ class DigestParser[AgentState](ABC):
         record = decode_record(line, header_only=is_unneeded)
         if line and not record and not line.endswith(b"\n"):
             return False  # Still being written.
-        state.offset = stream.tell()
+        # `tell` is a system call, at which threads would take turns at the GIL for every line.
+        state.offset = state.offset + len(line) if line else stream.tell()
         digest.has_oversized_line |= not line
         digest.has_invalid_line |= not record and b'"user"' in line
         if not self._enter_directory(self._get_directory(record)) or is_unneeded:

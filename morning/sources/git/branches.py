@@ -76,9 +76,16 @@ def _detect_squash_or_rebase(graph: BranchGraph, comparison: PatchComparison, br
 
 def _is_applied_on_remote(graph: BranchGraph, comparison: PatchComparison, branch: BranchState) -> bool:
     """Return whether the unpushed commits of `branch` probably reached any remote branch under other hashes."""
-    commits = branch.unpushed_commits
+    commits, upstream = branch.unpushed_commits, graph.history.refs[branch.ref_names[0]].upstream
+    was_deleted_on_remote = upstream.startswith("refs/remotes/") and upstream not in graph.history.refs
+    author_names = {commit.author.partition("<")[0] for commit in commits}
+
+    def is_own_squash(commit: LogEntry) -> bool:
+        # A forge attributes it to the author of the pull request, though maybe under another address.
+        return bool(commit.pull_request_number) and commit.author.partition("<")[0] in author_names
+
     has_edited_squash = any(
-        _collect_subjects(commits) <= commit.listed_subjects
+        (was_deleted_on_remote and is_own_squash(commit)) or _collect_subjects(commits) <= commit.listed_subjects
         for commit in comparison.list_later_commits(commits)
         if commit.hash in graph.pushed_hashes
     )

@@ -1,5 +1,6 @@
 import pytest
 from support.workstreams import (
+    MONDAY_NOON,
     build_branch,
     build_default_branch,
     build_pull_request,
@@ -22,6 +23,13 @@ from morning.workstreams.title import find_ticket_key
         ([build_session("main", title="/clear", goal="round the yen amounts")], "Round the yen amounts"),
         ([build_default_branch(last_commit_subject="Pin the linter")], "Pin the linter"),
         ([build_session("main", title="hi")], "Work in api"),
+        (
+            [
+                build_session("main", MONDAY_NOON - 3 * 86400, title="Export large tables"),
+                build_default_branch(last_commit_subject="Pin the linter"),
+            ],
+            "Pin the linter",
+        ),
     ],
 )
 def test_title_is_the_first_candidate_that_says_something(facts, expected):
