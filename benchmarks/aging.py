@@ -45,7 +45,7 @@ def generate_aged_state(user, day_count, daily_day_count=math.inf):
         }
         facts_by_source = {
             "git": build_facts(Commit, 20, project=Project("old")),
-            "sessions": build_facts(SessionActivity, 4, project=Project("old"), last_answer=generate_text(rng, 60)),
+            "sessions": build_facts(SessionActivity, 4, project=Project("old")),
             "news": [
                 fact
                 for _ in range(60)
@@ -67,7 +67,7 @@ def generate_aged_state(user, day_count, daily_day_count=math.inf):
     with (
         patch.dict(os.environ, user.env),
         patch("morning.run.collection.run_tasks_in_worker", run_fake_tasks),
-        patch("morning.run.orchestrator.publish_page"),
+        patch("morning.run.orchestrator.publish_pages"),
     ):
         config = replace(load_config(), monitor=monitor_config)
         for days_ago in range(day_count, 1, -1):

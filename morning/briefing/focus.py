@@ -36,6 +36,7 @@ from morning.items.overrides import get_due_date
 from morning.workstreams.assembly import Workstream, find_latest_workstream, index_workstreams
 
 _MAX_FOCUS_ITEMS = 3
+_MAX_FINISHED_POSITION = 2  # After two open entries, the latest work is only named below them if it is finished.
 _MAX_CANDIDATE_ITEMS = 100
 _MIN_NAMING_KEYWORDS = 2
 _REASON_PREFIXES_BY_RULE = frozendict(
@@ -174,7 +175,9 @@ def select_focus(
         slot_key = workstream.fact.key if workstream else fact.key
         min_score = ranking.MIN_FOCUS_SCORE if len(actions) < slot_count else ranking.CANNOT_WAIT_SCORE
         is_hidden = context.is_closed(fact) or (workstream and workstream.is_hidden and not get_due_date(fact))
-        if len(actions) < max_count and score >= min_score and slot_key not in used_keys and not is_hidden:
+        is_finished = action.workstream and action.workstream.status == "finished"
+        limit = min(max_count, _MAX_FINISHED_POSITION) if is_finished else max_count
+        if len(actions) < limit and score >= min_score and slot_key not in used_keys and not is_hidden:
             actions.append(action)
             used_keys |= {slot_key, *(cited.key for cited in action.facts)}
     return actions

@@ -16,10 +16,10 @@ lazy from rich.console import Console, RenderableType
 lazy from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
 lazy from rich.table import Column, Table
 
-from morning.cli.audience import is_claude_reading
 from morning.core.errors import MorningError, wrap_error
 from morning.core.text import remove_control_characters
 from morning.privacy.sanitization import sanitize_line
+lazy from morning.cli.audience import is_claude_reading
 lazy from morning.core.source_records import ProgressCallback
 lazy from morning.system.desktop import run_pager
 lazy from morning.system.log import format_log_path, write_log

@@ -4,7 +4,7 @@ import re
 
 from morning.core.time import get_local_date
 from morning.history.records import HistoryEntry
-from morning.model.budget import ByteBudget, encode_prompt_data
+lazy from morning.model.budget import ByteBudget, encode_prompt_data
 
 _MAX_DIALOGUE_BYTES = 24_000  # After encoding. Linux limits one argument to 128 KB.
 _INSTRUCTION = (

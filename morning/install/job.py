@@ -8,10 +8,10 @@ from datetime import time
 from morning.core.config import Config
 from morning.core.errors import MorningError
 from morning.core.paths import get_launchd_log_path
-from morning.install.environment import build_job_environment
-from morning.model.executable import build_claude_environment, find_claude
-from morning.system.process import CommandSpec
+lazy from morning.install.environment import build_job_environment
 lazy from morning.model.call import get_max_call_seconds
+lazy from morning.model.executable import build_claude_environment, find_claude
+lazy from morning.system.process import CommandSpec
 lazy from morning.system.worker_client import run_command_in_worker
 
 _START_OFFSET_HOURS = (0, 1, 3, 6, 10)  # From the configured time. The later starts retry a failed run.

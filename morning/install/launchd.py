@@ -9,8 +9,8 @@ from morning.core.config import WEEKDAY_NAMES
 from morning.core.errors import MorningError
 from morning.core.paths import abbreviate_home
 from morning.install.job import InstalledJob, Job
-from morning.install.steps import Step, build_command_step, build_remove_step, build_write_step, run_system_command
 from morning.system.files import create_file, read_bytes
+lazy from morning.install.steps import Step, build_command_step, build_remove_step, build_write_step, run_system_command
 
 LABEL = "local.morning.briefing"
 

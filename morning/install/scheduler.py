@@ -5,8 +5,8 @@ from typing import Protocol
 
 from morning.install.job import InstalledJob, Job
 from morning.install.launchd import LaunchdScheduler
-from morning.install.steps import Step
 from morning.install.systemd import SystemdScheduler
+lazy from morning.install.steps import Step
 
 
 class Scheduler(Protocol):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from morning.core.config import WEEKDAY_NAMES
 from morning.install.job import InstalledJob, Job
-from morning.install.steps import Step, build_command_step, build_remove_step, build_write_step, run_system_command
 from morning.system.files import read_bytes, read_text
+lazy from morning.install.steps import Step, build_command_step, build_remove_step, build_write_step, run_system_command
 
 SERVICE_NAME = "morning.service"
 TIMER_NAME = "morning.timer"

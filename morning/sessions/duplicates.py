@@ -6,7 +6,7 @@ from morning.core.facts import OpenItemFact, SessionItem
 from morning.core.text import normalize_words
 from morning.items.merging import OpenItem
 from morning.items.tables import PENDING_STATES
-from morning.sessions.promises import has_promise_phrase
+lazy from morning.sessions.promises import has_promise_phrase
 
 DEDUPLICATED_STATES = (*PENDING_STATES, "dismissed")  # The analysis is told about the items in these states.
 DRAFT_RULES = ("interruption", "error", "promise")  # Their text is a fragment of a prompt.

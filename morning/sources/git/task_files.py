@@ -9,9 +9,9 @@ from morning.core.source_records import SourceRequest, SourceResult
 from morning.privacy.exclusion import is_path_excluded
 from morning.sources.git.commits import read_log_entries, select_user_entries
 from morning.sources.git.repository import open_repository
-from morning.sources.notes.note import Note
-from morning.sources.notes.task_lists import read_project_tasks
 from morning.system.files import read_text
+lazy from morning.sources.notes.note import Note
+lazy from morning.sources.notes.task_lists import read_project_tasks
 
 _TASK_FILE_NAMES = ("TODO.md", "TASKS.md")
 

@@ -69,3 +69,19 @@ def test_two_model_actions_about_one_workstream_take_one_slot():
     loops = [build_loop("model", text, "latest") for text in ("Add the docs", "Add the test")]
     actions = [Action(loop.text, [loop]) for loop in loops]
     assert list_focus_names(build_work_context(*LATEST, OLDER, *loops), actions) == ["latest", "older"]
+
+
+@pytest.mark.parametrize(("names", "expected"), [("a", ["a", "done"]), ("ab", ["a", "b"])])
+def test_finished_latest_workstream_does_not_pad_two_open_entries(names, expected):
+    merged = build_branch("done", MONDAY_EVENING, status="merged", merged_at=MONDAY_EVENING)
+    context = build_work_context(merged, build_session("done"), *map(build_branch, names))
+    assert sorted(list_focus_names(context)) == expected
+
+
+@pytest.mark.parametrize(("has_moved_on", "is_offered"), [(True, False), (False, True)])
+def test_empty_branch_that_its_session_left_days_ago_is_not_in_the_focus(has_moved_on, is_offered):
+    empty = (
+        build_branch("typo", 0, status="new", commit_count=0),
+        build_session("typo", FRIDAY, has_moved_on=has_moved_on),
+    )
+    assert ("typo" in list_focus_names(build_work_context(*LATEST, *empty))) == is_offered

@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 from support.builders import build_fact, build_item
+from support.workstreams import build_loop
 
 from morning.core.facts import Commit, Priority, Task
 from morning.core.project import Project
@@ -47,3 +48,11 @@ def test_unplanned_item_stalls_after_five_working_days_then_collapses(fields, id
     working_days = [date(2027, 1, 4 + offset) for offset in range(idle_day_count)]
     flag_stalled_items([item], working_days, {get_stall_notice_key(item): shown_on}, TODAY)
     assert (item.is_newly_stalled, item.is_collapsed) == expected_flags
+
+
+@pytest.mark.parametrize(("branch", "expected_day"), [("export", 5), ("other", 1)])
+def test_any_commit_on_its_branch_is_progress_for_a_pull_request_link(branch, expected_day):
+    item = build_item(build_loop("pull_request", "Pull request acme/api#7", "export"))
+    item.last_changed_on = date(2027, 1, 1)
+    record_progress([item], [build_fact(Commit, "Merge main", project=item.fact.project, branch=branch)])
+    assert item.last_changed_on == date(2027, 1, expected_day)
