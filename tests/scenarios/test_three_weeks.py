@@ -116,8 +116,8 @@ EXPECTED_BY_DAY = {
     14: ("Review Conference", ""),
     15: ("Review Nothing Conference", ""),
     16: ("Review Nothing Conference", "recap"),
-    17: ("Conference Review Nothing", "recap"),
-    18: ("Conference Review Nothing", "review"),  # A Friday off and a weekend are not an absence.
+    17: ("Conference Review", "recap"),
+    18: ("Conference Review", "review"),  # A Friday off and a weekend are not an absence.
     19: ("Conference Nothing Review", "recap later"),
     20: ("Conference Nothing Review", "absence"),
     21: ("Conference Nothing Review", "absence"),

@@ -33,7 +33,7 @@ Done since Fri Jan 8
 
 Next
 - Send finance the estimate, due Wed Jan 13
-- site: Checkout redesign: Push the commits
+- site: Merge duplicate carts: Push the commits
 - api: Currency rounding: Check #7 for comments, and get it merged (fx-rounding, acme/api#7)
 
 Blocked
